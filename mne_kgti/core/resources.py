@@ -1,0 +1,87 @@
+"""Threads and memory: what a fit may use of the machine."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import cache
+from numbers import Integral
+from pathlib import Path
+from typing import TypeVar
+
+import joblib
+import psutil
+import scipy.linalg  # noqa: F401  (loads SciPy's BLAS before the controller looks)
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@cache
+def _n_cores() -> int:
+    return int(joblib.cpu_count())
+
+
+def count_threads(n_jobs: int | None) -> int:
+    """Turn ``n_jobs`` into a number of threads that never exceeds the cores.
+
+    ``None`` takes what BLAS is allowed, which is every core unless the user or an
+    enclosing joblib worker has set a limit.
+    """
+    if n_jobs is None:
+        allowed = [lib.num_threads for lib in _blas().lib_controllers]
+        return min([_n_cores(), *allowed])
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise ValueError(
+            f"n_jobs must be a number of cores, -1 or None for all, got {n_jobs!r}."
+        )
+    wanted = n_jobs if n_jobs > 0 else _n_cores() + 1 + n_jobs
+    return int(max(1, min(wanted, _n_cores())))
+
+
+def blas_threads(n_threads: int) -> AbstractContextManager[object]:
+    """Limit BLAS to ``n_threads`` inside a ``with`` block."""
+    return _blas().limit(limits=n_threads)
+
+
+def thread_map(
+    function: Callable[[Item], Result], items: Iterable[Item], n_threads: int
+) -> Iterator[Result]:
+    """Map in order over threads; Ctrl-C drops the items that have not begun."""
+    if n_threads == 1:
+        yield from map(function, items)
+        return
+    pool = ThreadPoolExecutor(n_threads)
+    try:
+        yield from pool.map(function, items)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def available_memory() -> int:
+    """Return the bytes that this process can still take, under any cap."""
+    process = psutil.Process()
+    room = [psutil.virtual_memory().available]
+    if hasattr(process, "rlimit"):
+        cap = process.rlimit(psutil.RLIMIT_AS)[0]
+        if cap != psutil.RLIM_INFINITY:
+            room.append(cap - process.memory_info().vms)
+    # Containers and job schedulers cap memory where psutil does not look.
+    cgroup = Path("/sys/fs/cgroup/memory.max")
+    if cgroup.exists() and (limit := cgroup.read_text().strip()).isdigit():
+        room.append(int(limit) - process.memory_info().rss)
+    return int(max(0, min(room)))
+
+
+def require_memory(n_bytes: float, job: str, remedy: str) -> None:
+    """Refuse a job that cannot fit, before any of it is done."""
+    if n_bytes > 2**26 and n_bytes > (free := available_memory()):
+        raise MemoryError(
+            f"{job} needs about {n_bytes / 1e9:.2f} GB of memory and "
+            f"{free / 1e9:.2f} GB are free. {remedy}"
+        )

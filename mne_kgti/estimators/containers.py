@@ -1,0 +1,160 @@
+"""The one place that builds mne-connectivity containers, and reads them back."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import mne_connectivity as mc
+import numpy as np
+import pandas as pd
+
+from ..recording.recording import Recording
+
+# What a result carries beside its measure, for comparisons without a threshold.
+CARRIED = ("strength", "asymmetry")
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """What an estimator found, before a measure is chosen.
+
+    Attributes
+    ----------
+    names, bads : sequence of str
+        Every node, and those that took no part in the fit.
+    matrices : dict of ndarray
+        [source, target] over every node, with a last axis of bands if ``freqs`` is
+        set. It holds ``"strength"`` and ``"adjacency"`` at least.
+    method : str
+        The estimator's class name.
+    settings, diagnostics : dict
+        The options, and what the fit cleaned, guarded against and checked.
+    """
+
+    names: Sequence[str]
+    bads: Sequence[str]
+    matrices: dict[str, np.ndarray]
+    method: str
+    settings: dict[str, Any]
+    n_samples: int
+    sfreq: float | None
+    n_epochs: int = 1
+    diagnostics: dict[str, Any] = field(default_factory=dict)
+    freqs: Sequence[float] | None = None
+
+    def matrix(self, measure: str) -> np.ndarray:
+        """Return one measure as a new array of floats."""
+        if measure == "edges":
+            return np.where(self.matrices["adjacency"], self.matrices["strength"], 0.0)
+        return np.array(self.matrices[measure], dtype=float)
+
+
+def expand(matrix: np.ndarray, good: np.ndarray, fill: float = 0.0) -> np.ndarray:
+    """Give the channels that took no part their rows and columns back."""
+    whole = np.full((len(good), len(good), *matrix.shape[2:]), fill, dtype=matrix.dtype)
+    whole[np.ix_(good, good)] = matrix
+    return whole
+
+
+def _to_json(value: Any) -> str:
+    return json.dumps(value, default=lambda item: np.asarray(item).tolist())
+
+
+def _attributes(graphs: Sequence[Graph], measure: str) -> dict[str, Any]:
+    first = graphs[0]
+    bads = {name for graph in graphs for name in graph.bads}
+    return dict(
+        n_nodes=len(first.names),
+        names=list(first.names),
+        method=first.method,
+        n_epochs_used=sum(graph.n_epochs for graph in graphs),
+        measure=measure,
+        bads=_to_json([name for name in first.names if name in bads]),
+        settings=_to_json(first.settings),
+        diagnostics=_to_json(first.diagnostics),
+        n_samples=sum(int(graph.n_samples) for graph in graphs),
+        sfreq=first.sfreq,
+    )
+
+
+def _raveled(graph: Graph, measure: str) -> np.ndarray:
+    matrix = graph.matrix(measure)
+    return matrix.reshape(-1, *matrix.shape[2:])
+
+
+def _with_events(recording: Recording | None, epochs: list[int]) -> dict[str, Any]:
+    """Return the events and metadata of some epochs, as container arguments."""
+    if recording is None or recording.events is None or recording.event_id is None:
+        return {}
+    events = recording.events[epochs]
+    event_id = {k: int(v) for k, v in recording.event_id.items() if v in events[:, 2]}
+    metadata = recording.metadata
+    if metadata is not None:
+        metadata = metadata.iloc[epochs].reset_index(drop=True)
+    if len(events) > 1:
+        return dict(events=events, event_id=event_id, metadata=metadata)
+    # mne-connectivity saves a single event but cannot read it back.
+    metadata = pd.DataFrame(index=[0]) if metadata is None else metadata
+    sample, _, code = events[0]
+    name = next(iter(event_id))
+    return dict(
+        metadata=metadata.assign(event_name=name, event_sample=sample, event_id=code)
+    )
+
+
+def to_connectivity(
+    graph: Graph, measure: str, recording: Recording | None = None
+) -> mc.Connectivity | mc.SpectralConnectivity:
+    """Wrap one graph. Given the recording, a one-epoch result keeps its event."""
+    options = _attributes([graph], measure)
+    if recording is not None and len(recording.epochs) == 1:
+        options |= _with_events(recording, recording.epochs)
+    if graph.freqs is None:
+        con = mc.Connectivity(_raveled(graph, measure), **options)
+    else:
+        con = mc.SpectralConnectivity(
+            _raveled(graph, measure), freqs=list(graph.freqs), **options
+        )
+    # Set afterwards, since the constructor would turn each array into a list.
+    con.attrs.update(
+        {key: graph.matrix(key).ravel() for key in CARRIED if key in graph.matrices}
+    )
+    return con
+
+
+def stack_epochs(
+    graphs: Sequence[Graph], measure: str, recording: Recording
+) -> mc.EpochConnectivity | mc.EpochSpectralConnectivity:
+    """Wrap one graph for each of ``recording.epochs``."""
+    data = np.stack([_raveled(graph, measure) for graph in graphs])
+    options = _attributes(graphs, measure) | _with_events(recording, recording.epochs)
+    if graphs[0].freqs is None:
+        return mc.EpochConnectivity(data, **options)
+    return mc.EpochSpectralConnectivity(data, freqs=list(graphs[0].freqs), **options)
+
+
+def stack_times(
+    graphs: Sequence[Graph], measure: str, times: Sequence[float]
+) -> mc.TemporalConnectivity | mc.SpectroTemporalConnectivity:
+    """Wrap one graph for each of ``times``."""
+    data = np.stack([_raveled(graph, measure) for graph in graphs], axis=-1)
+    options = _attributes(graphs, measure) | dict(times=[float(t) for t in times])
+    options["n_epochs_used"] = max(graph.n_epochs for graph in graphs)
+    if graphs[0].freqs is None:
+        return mc.TemporalConnectivity(data, **options)
+    return mc.SpectroTemporalConnectivity(data, freqs=list(graphs[0].freqs), **options)
+
+
+def good_nodes(con: Any) -> np.ndarray:
+    """Return the mask of the nodes of a result that took part in the fit."""
+    bads = set(json.loads(con.attrs.get("bads", "[]")))
+    return np.array([str(name) not in bads for name in con.names])
+
+
+def carried(con: Any, key: str) -> np.ndarray | None:
+    """Return one of ``CARRIED`` as [source, target(, band)], if the result has it."""
+    if key not in con.attrs:
+        return None
+    shape = (con.n_nodes, con.n_nodes, *con.get_data().shape[1:])
+    return np.array(con.attrs[key], dtype=float).reshape(shape)

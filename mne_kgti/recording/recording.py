@@ -1,0 +1,147 @@
+"""A recording as clean stretches of samples, read on demand."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+import numpy as np
+
+if TYPE_CHECKING:
+    import mne
+    import pandas as pd
+
+BLOCK_VALUES = 2**22  # 32 MB read at a time
+
+
+class Span(NamedTuple):
+    """Samples ``start:stop`` of one epoch (epoch 0 for continuous data)."""
+
+    epoch: int
+    start: int
+    stop: int
+
+    @property
+    def size(self) -> int:
+        """The number of samples."""
+        return self.stop - self.start
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """The picked channels of any input, and the spans that no lag may leave.
+
+    Attributes
+    ----------
+    names, types : tuple of str
+        Every picked channel, bad ones included. Arrays have the type ``"misc"``.
+    marked : ndarray of bool
+        Channels in ``info["bads"]``, or with no finite sample.
+    flat : ndarray of bool
+        Channels that never change within a span.
+    sfreq : float | None
+        The sampling rate, if known.
+    spans : tuple of Span
+        The clean stretches, in order.
+    lengths : tuple of int
+        The samples in each epoch of the input, clean or not.
+    continuous : bool
+        True for ``Raw`` and two-dimensional arrays.
+    read : callable
+        Takes a Span and gives float64 (n_channels, n_samples), in the input's units.
+        It may be a view of the user's data: never write to it.
+    info : mne.Info | None
+        The input's info (all its channels), or None for arrays.
+    tmin : float
+        The time of sample 0 of each epoch, in seconds.
+    events, event_id, metadata
+        Those of ``Epochs``, indexed by ``Span.epoch``; None otherwise.
+    """
+
+    names: tuple[str, ...]
+    types: tuple[str, ...]
+    marked: np.ndarray
+    flat: np.ndarray
+    sfreq: float | None
+    spans: tuple[Span, ...]
+    lengths: tuple[int, ...]
+    continuous: bool
+    read: Callable[[Span], np.ndarray]
+    info: "mne.Info | None" = None
+    tmin: float = 0.0
+    events: np.ndarray | None = None
+    event_id: dict[str, int] | None = None
+    metadata: "pd.DataFrame | None" = None
+
+    @property
+    def good(self) -> np.ndarray:
+        """The mask of channels that are neither bad nor flat."""
+        return ~(self.marked | self.flat)
+
+    @property
+    def n_samples(self) -> int:
+        """The number of clean samples."""
+        return sum(span.size for span in self.spans)
+
+    @property
+    def epochs(self) -> list[int]:
+        """The epochs that hold clean samples."""
+        return list(dict.fromkeys(span.epoch for span in self.spans))
+
+    def blocks(self, span: Span) -> Iterator[np.ndarray]:
+        """Read a span in consecutive pieces of bounded size."""
+        size = max(1024, BLOCK_VALUES // len(self.names))
+        for start in range(span.start, span.stop, size):
+            yield self.read(Span(span.epoch, start, min(start + size, span.stop)))
+
+    def keep_epochs(self, epochs: Iterable[int]) -> Self:
+        """Keep the spans of some epochs."""
+        wanted = set(epochs)
+        return replace(self, spans=tuple(s for s in self.spans if s.epoch in wanted))
+
+    def keep_samples(self, intervals: Iterable[tuple[int, int]]) -> Self:
+        """Keep what lies in disjoint ``(start, stop)`` intervals, in every epoch."""
+        ordered = sorted(intervals)
+        pieces = (
+            Span(span.epoch, max(span.start, start), min(span.stop, stop))
+            for span in self.spans
+            for start, stop in ordered
+        )
+        return replace(self, spans=tuple(s for s in pieces if s.size > 0))
+
+    def crop(self, tmin: float | None, tmax: float | None) -> Self:
+        """Keep the samples from ``tmin`` to ``tmax`` inclusive, as MNE does."""
+        if tmin is None and tmax is None:
+            return self
+        sfreq = self.require_sfreq("tmin and tmax")
+        n_times = max(self.lengths)
+        start = 0 if tmin is None else round((tmin - self.tmin) * sfreq)
+        stop = n_times if tmax is None else round((tmax - self.tmin) * sfreq) + 1
+        if start >= min(stop, n_times) or stop <= 0:
+            raise ValueError(
+                f"tmin={tmin} and tmax={tmax} leave no samples: the data run from "
+                f"{self.tmin:g} to {self.tmin + (n_times - 1) / sfreq:g} s."
+            )
+        return self.keep_samples([(start, stop)])
+
+    def require_sfreq(self, option: str) -> float:
+        """Return the sampling rate, which ``option`` cannot do without."""
+        if self.sfreq is None:
+            raise ValueError(
+                f"A sampling rate is needed for {option}: pass sfreq= with an array."
+            )
+        return self.sfreq
+
+    def require_graph(self) -> None:
+        """Refuse a recording that has no clean samples or no pair of channels."""
+        if not self.spans:
+            raise ValueError(
+                "No clean samples are left: everything is annotated as bad, is NaN, "
+                "or lies outside tmin and tmax. Check the annotations and the times."
+            )
+        if self.good.sum() < 2:
+            raise ValueError(
+                f"A graph needs at least two good channels, but of {len(self.names)} "
+                f"picked, {self.marked.sum()} are bad and "
+                f"{(self.flat & ~self.marked).sum()} flat. Check picks and "
+                'info["bads"]; arrays are (channels, times).'
+            )
