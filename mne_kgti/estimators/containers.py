@@ -156,5 +156,5 @@ def carried(con: Any, key: str) -> np.ndarray | None:
     """Return one of ``CARRIED`` as [source, target(, band)], if the result has it."""
     if key not in con.attrs:
         return None
-    shape = (con.n_nodes, con.n_nodes, *con.get_data().shape[1:])
+    shape = (con.n_nodes, con.n_nodes, *con.xarray.shape[1:])
     return np.array(con.attrs[key], dtype=float).reshape(shape)
