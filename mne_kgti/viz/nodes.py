@@ -1,0 +1,151 @@
+"""One value for each node, on the sensor layout."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
+from matplotlib.figure import Figure
+
+from .. import metrics
+from .canvas import Canvas, discs
+from .docs import fill_doc
+from .layout import make_layout
+from .panels import Panel, as_panels, mean_present
+from .style import BLUE, INK, MUTED, colors_for, finish, scale_tops
+
+_FILL = dict(facecolors=[to_rgba(BLUE, 0.4)], edgecolors=BLUE)
+
+
+@fill_doc
+def plot_degree(
+    con: Any,
+    info: Any = None,
+    *,
+    direction: str = "total",
+    weighted: bool = False,
+    scale: str = "common",
+    vmax: float | None = None,
+    times: Any = None,
+    pos: Any = None,
+    show_names: bool | Sequence[str] | None = None,
+    axes: Any = None,
+    show: bool = True,
+) -> Figure:
+    """Draw a circle on each sensor, whose radius is its degree.
+
+    Parameters
+    ----------
+    %(con)s
+    %(info)s
+    direction : "in" | "out" | "total"
+        Count the edges that arrive, those that leave, or both.
+    weighted : bool
+        Sum the edges' strengths instead of counting them. A result that holds
+        ``"strength"`` has no edges to count, and is always summed.
+    %(scale)s
+    %(times)s
+    %(pos)s
+    %(axes)s
+
+    Returns
+    -------
+    %(figure)s
+    """
+    panels, n_cols = as_panels(
+        con, measures=("edges", "adjacency", "strength"), times=times
+    )
+    weighted = weighted or panels[0].measure == "strength"
+    values = [node_degrees(panel, direction, weighted) for panel in panels]
+    tops = scale_tops(values, scale, vmax)
+    canvas = Canvas(make_layout(panels[0].names, info, pos), show_names)
+    figure, grid = canvas.axes(axes, len(panels), n_cols)
+    label = "Total " if direction == "total" else f"{direction.capitalize()}-"
+    label += "strength" if weighted else "degree"
+    for ax, panel, value, top in zip(grid, panels, values, tops, strict=True):
+        canvas.begin(ax, panel.title, "" if np.nansum(np.abs(value)) else "No edges")
+        good = ~np.isnan(value)
+        radii = canvas.radius * np.clip(value / top, 0, 1)
+        discs(ax, canvas.layout.xy[good], radii[good], gid="values", **_FILL)
+        discs(ax, canvas.layout.xy[radii < 0.008], 0.006, facecolors=INK, linewidths=0)
+        canvas.nodes(ax, ~good, value, radii, inside=True)
+        canvas.size_key(ax, top, label, whole=not weighted and top >= 1, **_FILL)
+    return finish(figure, show)
+
+
+def node_degrees(panel: Panel, direction: str, weighted: bool) -> np.ndarray:
+    """Return each node's degree or strength, averaged over a panel's graphs."""
+    summed = weighted or panel.measure == "adjacency"
+    metric = metrics.strength if summed else metrics.degree
+    return mean_present(metric(panel.graphs, direction))
+
+
+@fill_doc
+def plot_flow(
+    con: Any,
+    info: Any = None,
+    *,
+    scale: str = "common",
+    vmax: float | None = None,
+    times: Any = None,
+    pos: Any = None,
+    show_names: bool | Sequence[str] | None = None,
+    axes: Any = None,
+    show: bool = True,
+) -> Figure:
+    """Colour each sensor by what it sends less what it receives.
+
+    Senders are red and receivers blue. The values are those of
+    :func:`mne_kgti.metrics.net_flow`.
+
+    Parameters
+    ----------
+    %(con)s
+    %(info)s
+    %(scale)s
+    %(times)s
+    %(pos)s
+    %(axes)s
+
+    Returns
+    -------
+    %(figure)s
+    """
+    panels, n_cols = as_panels(
+        con, measures=("flow", "edges", "strength", "adjacency"), times=times
+    )
+    if panels[0].measure == "flow":
+        label = "Net flow (red sends, blue receives)"
+        values = [mean_present(metrics.strength(p.graphs, "out")) for p in panels]
+    else:
+        label = "Sent − received"
+        values = [mean_present(metrics.net_flow(p.graphs)) for p in panels]
+    tops = scale_tops(values, scale, vmax)
+    canvas = Canvas(make_layout(panels[0].names, info, pos), show_names)
+    figure, grid = canvas.axes(axes, len(panels), n_cols)
+    for ax, panel, value, top in zip(grid, panels, values, tops, strict=True):
+        canvas.begin(ax, panel.title)
+        draw_signed(ax, canvas, value, top, label)
+    return finish(figure, show)
+
+
+def draw_signed(
+    ax: Axes,
+    canvas: Canvas,
+    values: np.ndarray,
+    top: float,
+    label: str,
+    marked: np.ndarray | None = None,
+) -> None:
+    """Colour the nodes by signed values, and ring the ``marked`` ones."""
+    colors, good = colors_for(top, signed=True), ~np.isnan(values)
+    xy, radius = canvas.layout.xy, min(0.42 * canvas.layout.spacing, 0.1)
+    radius = max(radius, 0.015) if len(xy) > 100 else 0.75 * radius
+    fill = colors.to_rgba(values[good])
+    discs(ax, xy[good], radius, facecolors=fill, edgecolors=MUTED, gid="values")
+    if marked is not None and marked.any():
+        ring = dict(facecolors="none", edgecolors="black", linewidths=2)
+        discs(ax, xy[marked], radius, gid="significant", **ring)
+    canvas.nodes(ax, ~good, np.abs(values), radius)
+    canvas.color_key(ax, colors, label)

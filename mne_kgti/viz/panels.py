@@ -1,0 +1,191 @@
+"""Turn results, and lists and dicts of them, into the panels of a figure."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import metrics
+
+GRAPHS = ("edges", "adjacency", "strength", "flow")
+N_SNAPSHOTS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """The graphs that one panel averages, as (graphs, source, target).
+
+    Missing pairs and the diagonal are NaN.
+    """
+
+    title: str
+    graphs: np.ndarray
+    names: list[str]
+    measure: str | None
+
+    @property
+    def matrix(self) -> np.ndarray:
+        """The mean graph."""
+        return mean_present(self.graphs)
+
+    @property
+    def missing(self) -> np.ndarray:
+        """The mask of the nodes that no graph has."""
+        absent = np.isnan(self.graphs).all(axis=0)
+        return absent.all(axis=0) & absent.all(axis=1)
+
+
+def mean_present(values: np.ndarray) -> np.ndarray:
+    """Average over the first axis, leaving NaN out."""
+    with np.errstate(invalid="ignore"):
+        return np.nansum(values, axis=0) / (~np.isnan(values)).sum(axis=0)
+
+
+def is_result(item: Any) -> bool:
+    """Tell an mne-connectivity result from anything else."""
+    return hasattr(item, "n_nodes")
+
+
+def members(item: Any, measures: Sequence[str] = GRAPHS) -> list[Any]:
+    """Return the results to average. Of several measures, the first preferred stays."""
+    if hasattr(item, "get_connectivity"):
+        return [item.get_connectivity()]
+    if not (isinstance(item, list | tuple) and item and all(map(is_result, item))):
+        return [item]
+    held = [con.attrs.get("measure") for con in item]
+    chosen = next((measure for measure in measures if measure in held), held[0])
+    return [con for con, measure in zip(item, held, strict=True) if measure == chosen]
+
+
+def as_panels(
+    con: Any, *, measures: Sequence[str] | None = GRAPHS, times: Any = None
+) -> tuple[list[Panel], int | None]:
+    """Return panels over the same nodes, and their number of columns if it is set.
+
+    ``measures`` are those that can be drawn, best first; None allows any.
+    """
+    rows = [
+        list(_panels(item, [str(key)], measures or GRAPHS, times))
+        for key, item in (con.items() if isinstance(con, Mapping) else [("", con)])
+    ]
+    panels = [panel for row in rows for panel in row]
+    if not panels:
+        raise ValueError("There is nothing to plot: the dict is empty.")
+    held = {panel.measure for panel in panels} - {None}
+    if measures is not None and (wrong := held - set(measures)):
+        raise ValueError(
+            f"This figure draws one of {tuple(measures)}, but the result holds "
+            f'{wrong.pop()!r}. Compute it with measure="edges", or use plot_matrix().'
+        )
+    if len(held) > 1:
+        raise ValueError(
+            f"The panels hold different measures ({', '.join(sorted(map(str, held)))})"
+            ", which cannot share a figure. Plot them one at a time."
+        )
+    names = _union([panel.names for panel in panels])
+    panels = [
+        Panel(p.title, _align(p.graphs, p.names, names), names, p.measure)
+        for p in panels
+    ]
+    grid = len(rows) > 1 and len(rows[0]) > 1 and len(set(map(len, rows))) == 1
+    return panels, len(rows[0]) if grid else None
+
+
+def _union(lists: Sequence[Sequence[str]]) -> list[str]:
+    return list(dict.fromkeys(name for names in lists for name in names))
+
+
+def _align(graphs: np.ndarray, names: list[str], union: list[str]) -> np.ndarray:
+    if names == union:
+        return graphs
+    place = {name: i for i, name in enumerate(union)}
+    index = np.array([place[name] for name in names])
+    aligned = np.full((len(graphs), len(union), len(union)), np.nan)
+    aligned[:, index[:, None], index] = graphs
+    return aligned
+
+
+def _panels(
+    item: Any, path: list[str], measures: Sequence[str], times: Any
+) -> Iterator[Panel]:
+    if isinstance(item, Mapping):
+        for key, inner in item.items():
+            yield from _panels(inner, [*path, str(key)], measures, times)
+        return
+    split = [list(_split(con, times)) for con in members(item, measures)]
+    if len({tuple(panel.title for panel in panels) for panels in split}) > 1:
+        raise ValueError(
+            "The results in a list are averaged, so they need the same bands and "
+            "times. Pass a dict to draw them side by side."
+        )
+    for group in zip(*split, strict=True):
+        names = _union([panel.names for panel in group])
+        graphs = np.concatenate([_align(p.graphs, p.names, names) for p in group])
+        title = ", ".join(filter(None, [*path, group[0].title]))
+        if len(graphs) > 1:
+            mean = f"mean of {len(graphs)}"
+            title = f"{title} ({mean})" if title else f"{mean} graphs".capitalize()
+        yield Panel(title, graphs, names, group[0].measure)
+
+
+def unfold(con: Any) -> np.ndarray:
+    """Return (bands, times, epochs, source, target), with NaN on the diagonal."""
+    data = metrics.dense(con)
+    n_nodes = con.n_nodes if is_result(con) else data.shape[-1]
+    if is_result(con):
+        n_times = len(con.times) if "times" in con.dims else 1
+        data = data.reshape(con.n_epochs or 1, n_nodes, n_nodes, -1, n_times)
+        data = data.transpose(3, 4, 0, 1, 2)
+    else:
+        data = data.reshape(1, 1, -1, n_nodes, n_nodes)
+    if np.isinf(data).any():
+        raise ValueError("The graph holds infinite values. Set them to NaN or 0.")
+    data[..., np.arange(n_nodes), np.arange(n_nodes)] = np.nan
+    return data
+
+
+def band_titles(con: Any) -> list[str]:
+    """Name the bands of a result; one empty name if it has none."""
+    if not is_result(con) or "freqs" not in con.dims:
+        return [""]
+    return [f"{freq:g} Hz" for freq in con.freqs]
+
+
+def nearest(available: Any, wanted: Any, option: str) -> list[int]:
+    """Return the indices closest to ``wanted``, or a few evenly spaced ones."""
+    available = np.asarray(available, dtype=float)
+    if wanted is None:
+        count = min(N_SNAPSHOTS, len(available))
+        return np.linspace(0, len(available) - 1, count).round().astype(int).tolist()
+    wanted = np.atleast_1d(np.asarray(wanted, dtype=float))
+    low, high = available.min(), available.max()
+    slack = np.abs(np.diff(available)).max(initial=1e-9)
+    if not len(wanted) or not np.all(
+        (wanted >= low - slack) & (wanted <= high + slack)
+    ):
+        raise ValueError(
+            f"{option} must lie from {low:g} to {high:g}, got {wanted.tolist()}."
+        )
+    return np.abs(available - wanted[:, None]).argmin(axis=1).tolist()
+
+
+def _split(con: Any, times: Any) -> Iterator[Panel]:
+    """Yield a panel for each band and chosen time of one result."""
+    data = unfold(con)
+    names, measure = list(map(str, range(data.shape[-1]))), None
+    moments = [(0, "")]
+    if is_result(con):
+        names, measure = list(map(str, con.names)), con.attrs.get("measure")
+    if is_result(con) and "times" in con.dims:
+        chosen = nearest(con.times, times, "times")
+        moments = [(i, f"{round(con.times[i], 3) + 0:g} s") for i in chosen]
+    elif times is not None:
+        raise ValueError(
+            "times is for a result with a time axis, such as that of "
+            "kernel_connectivity_windows()."
+        )
+    for band, band_title in zip(data, band_titles(con), strict=True):
+        for index, moment in moments:
+            title = ", ".join(filter(None, [band_title, moment]))
+            yield Panel(title, band[index], names, measure)

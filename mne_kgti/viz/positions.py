@@ -1,0 +1,133 @@
+"""Find where each channel lies in two dimensions: on a head or in a plane."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+
+import mne
+import numpy as np
+from scipy.spatial import KDTree
+
+_INSIDE = {"ecog", "seeg", "dbs"}
+_ALIASES = dict(t3="t7", t4="t8", t5="p7", t6="p8")
+_REFERENCES = dict(a1="t9", a2="t10", m1="tp9", m2="tp10")
+
+
+def sensor_positions(
+    names: Sequence[str], info: mne.Info | None
+) -> tuple[np.ndarray, bool]:
+    """Return (channels, 2) with NaN where unknown, and whether they lie on a head."""
+    points, types = _recorded(names, info)
+    known = np.isfinite(points[:, 0])
+    if _INSIDE & set(types[known]):
+        return flatten(points), False
+    guessed, n_pairs = _from_names(names)
+    guessed[~np.isin(types, ["eeg", "csd", "eog", "misc", ""])] = np.nan
+    # A few matches prove nothing: depth contacts and dense caps have a "C3" too.
+    named = np.isfinite(guessed[:, 0]).mean() > 0.5
+    # MNE gives a bipolar channel its anode's place; midway is truer.
+    if named and (known.sum() < 2 or n_pairs > len(names) / 2):
+        return _on_head(guessed, helmet=False), True
+    if not known.any() or np.ptp(points[known, 2]) == 0 == points[known, 2][0]:
+        return points[:, :2], False
+    return _on_head(points, helmet=bool({"mag", "grad"} & set(types))), True
+
+
+def _recorded(
+    names: Sequence[str], info: mne.Info | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the 3D position and the type that ``info`` gives to each name."""
+    points, types = np.full((len(names), 3), np.nan), [""] * len(names)
+    if info is None:
+        return points, np.array(types)
+    index = {name: i for i, name in enumerate(info["ch_names"])}
+    kinds = info.get_channel_types()
+    places = np.array([channel["loc"][:3] for channel in info["chs"]], dtype=float)
+    # Zeros mean "unknown", except for the one corner of a grid drawn from the origin.
+    zero = ~places.any(axis=1)
+    if zero.sum() > 1 or not _INSIDE & set(np.array(kinds)[zero]):
+        places[zero] = np.nan
+    places[~np.isfinite(places).all(axis=1)] = np.nan
+    for i, name in enumerate(names):
+        parts = [name] if name in index else [p.strip() for p in name.split("-")]
+        if all(part in index for part in parts):
+            points[i] = places[[index[part] for part in parts]].mean(axis=0)
+            types[i] = kinds[index[parts[0]]]
+    if not any(types):
+        raise ValueError(
+            f"info has none of the result's channels ({', '.join(names[:3])}, ...). "
+            "Pass the info of the recording that was fitted, pos=, or neither."
+        )
+    return points, np.array(types)
+
+
+@cache
+def _template() -> dict[str, np.ndarray]:
+    montage = mne.channels.make_standard_montage("spherical_1005")
+    places = {k.lower(): v for k, v in montage.get_positions()["ch_pos"].items()}
+    return places | {old: places[new] for old, new in (_ALIASES | _REFERENCES).items()}
+
+
+def _from_names(names: Sequence[str]) -> tuple[np.ndarray, int]:
+    """Place 10-05 names such as "Fc5.", "EEG T3-REF" and "Fp1-F7"; count the pairs."""
+    template = _template()
+    sites = [
+        [word for word in re.findall(r"[a-z0-9]+", name.lower()) if word in template]
+        for name in names
+    ]
+    seconds = {found[1] for found in sites if len(found) > 1}
+    references = set(_REFERENCES) | (seconds if len(seconds) == 1 else set())
+    points, n_pairs = np.full((len(names), 3), np.nan), 0
+    for i, found in enumerate(sites):
+        found = found[:1] + [site for site in found[1:2] if site not in references]
+        if found:
+            points[i] = np.mean([template[site] for site in found], axis=0)
+            n_pairs += len(found) == 2
+    return points, n_pairs
+
+
+def _on_head(points: np.ndarray, *, helmet: bool) -> np.ndarray:
+    """Project from above by the angle to the vertex, onto a head of radius 1."""
+    x, y, z = points.T
+    radius = np.arctan2(np.hypot(x, y), z) / (np.pi / 2)
+    # Sensors well below the ears, such as those at the eyes, stay outside the outline.
+    within = radius[radius < (np.inf if helmet else 1.15)]
+    radius = radius / max(1.08 * within.max(initial=0.0), 0.9)
+    angle = np.arctan2(y, x)
+    xy = radius[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
+    if helmet and len(within) > 60:  # a whole helmet, whose origin is not its middle
+        xy[:, 1] -= (np.nanmin(xy[:, 1]) + np.nanmax(xy[:, 1])) / 2
+        xy *= 0.92 / np.nanmax(np.hypot(*xy.T))
+    return xy
+
+
+def flatten(points: np.ndarray) -> np.ndarray:
+    """View 3D contacts, upright, from the side that keeps them furthest apart."""
+    known = points[np.isfinite(points[:, 0])]
+    if len(known) < 2:
+        return points[:, :2]
+    centre = known.mean(axis=0)
+    variances, directions = np.linalg.eigh(np.cov(known.T))
+    if variances[1] <= 1e-4 * variances[2]:  # one straight shaft, first contact left
+        along = (points - known[0]) @ directions[:, 2]
+        along *= np.sign((centre - known[0]) @ directions[:, 2]) or 1.0
+        return np.column_stack([along, 0 * along])
+    if np.ptp(known[:, 2]) == 0:
+        return points[:, :2]
+    views = [_view(normal, centre) for normal in [directions[:, 0], *np.eye(3)]]
+    gaps = [np.percentile(neighbour_gaps(known @ view), 20) for view in views]
+    return points @ views[int(np.argmax(gaps))]
+
+
+def _view(normal: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """Return the (3, 2) right and up of a viewer outside the head."""
+    from_above = abs(normal[2]) > 0.8
+    normal = normal * (np.sign(normal[2] if from_above else normal @ centre) or 1.0)
+    right = np.cross([0, 1, 0] if from_above else [0, 0, 1], normal)
+    right /= np.linalg.norm(right)
+    return np.column_stack([right, np.cross(normal, right)])
+
+
+def neighbour_gaps(xy: np.ndarray) -> np.ndarray:
+    """Return the distance from each point to the closest other."""
+    return KDTree(xy).query(xy, k=2)[0][:, 1]
