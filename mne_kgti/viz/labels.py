@@ -120,6 +120,9 @@ def name_nodes(
         covered[:, node] = 0
         hidden = (np.abs(spots[:, None] - heads) < half + 0.015).all(axis=2)
         cost = covered.sum(axis=1) + 0.15 * hidden.sum(axis=1)
+        if layout.kind == "head":  # keep off the outline
+            near = np.hypot(*np.maximum(np.abs(spots) - half, 0).T)
+            cost += 0.1 * ((near < 1) & (np.hypot(*(np.abs(spots) + half).T) > 1))
         spot = spots[free][cost[free].argmin()]
         taken = np.vstack([taken, [*spot, *half]])
         write(ax, spot, shorten(name), height, bbox=backing if len(heads) else None)
