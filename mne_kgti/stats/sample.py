@@ -1,0 +1,164 @@
+"""Many results as one array, matched by channel name, with NaN for what is missing."""
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from ..core.resources import require_memory
+from ..estimators.containers import CARRIED, good_nodes
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The graphs of several units, which are subjects, seizures or sets of trials.
+
+    Attributes
+    ----------
+    names : list of str
+        Every node that any unit has.
+    values : dict of ndarray, each of shape (n_units, source, target[, band][, time])
+        NaN on the diagonal, and where a unit lacks a channel or a window.
+    n_samples : ndarray, shape (n_units,)
+        The samples behind one graph of each unit.
+    axes : dict of ndarray
+        The ``"freqs"`` and ``"times"`` of the last axes, where there are any.
+    """
+
+    names: list[str]
+    values: dict[str, np.ndarray]
+    n_samples: np.ndarray
+    axes: dict[str, np.ndarray]
+
+    def __len__(self) -> int:
+        return len(self.n_samples)
+
+    def take(self, units: slice) -> Self:
+        """Keep some units."""
+        values = {key: array[units] for key, array in self.values.items()}
+        return replace(self, values=values, n_samples=self.n_samples[units])
+
+
+def is_result(item: Any) -> bool:
+    """Tell whether ``item`` is an mne-connectivity container."""
+    return hasattr(item, "n_nodes") and hasattr(item, "xarray")
+
+
+def as_results(results: Any, label: str) -> list[Any]:
+    """Return a list of results, from one, a list, or the values of a dict."""
+    if is_result(results):
+        return [results]
+    if isinstance(results, Mapping):
+        results = results.values()
+    items = list(results) if isinstance(results, Iterable) else [results]
+    for item in items:
+        if not is_result(item):
+            raise TypeError(
+                f"{label} must be a list of results of kernel_connectivity(), but it "
+                f"holds {type(item).__name__}. Pick one condition or measure of each "
+                "subject, use get_connectivity() of a model, and read files with "
+                "mne_connectivity.read_connectivity()."
+            )
+    if not items:
+        raise ValueError(f"{label} is empty: it needs results.")
+    return items
+
+
+def axes_of(con: Any) -> dict[str, np.ndarray]:
+    """Return the bands and times of a result, in the order of its last axes."""
+    return {
+        key: np.asarray(con.coords[key], float)
+        for key in ("freqs", "times")
+        if key in con.dims
+    }
+
+
+def holds(con: Any, key: str) -> bool:
+    """Tell whether a result has ``key``, as its measure or beside it."""
+    return key in ("data", con.attrs.get("measure")) or (
+        key in CARRIED and key in con.attrs
+    )
+
+
+def graphs_of(con: Any, key: str = "data") -> np.ndarray:
+    """Return (epoch, source, target, ...) with NaN for bad channels and self-loops."""
+    if key in CARRIED and key in con.attrs:
+        values = np.array(con.attrs[key], dtype=float)
+    else:
+        values = np.array(con.get_data("dense"), dtype=float)
+    last = map(len, axes_of(con).values())
+    values = values.reshape(-1, con.n_nodes, con.n_nodes, *last)
+    good = good_nodes(con)
+    values[:, ~np.outer(good, good) | np.eye(len(good), dtype=bool)] = np.nan
+    return values
+
+
+def _check_alike(results: Sequence[Any]) -> None:
+    first = results[0]
+    axes = axes_of(first)
+    for con in results[1:]:
+        if con.method != first.method:
+            raise ValueError(
+                f"Results of {first.method} and of {con.method} are on different "
+                "scales. Fit every recording with the same estimator."
+            )
+        own = axes_of(con)
+        if own.keys() != axes.keys() or not all(
+            own[k].shape == axes[k].shape and np.allclose(own[k], axes[k], atol=1e-6)
+            for k in axes
+        ):
+            raise ValueError(
+                "The results differ in their bands or times. Compute all of them with "
+                "the same fmin, fmax, window, step, tmin, tmax and sampling rate."
+            )
+
+
+def _all_names(results: Sequence[Any]) -> list[str]:
+    names = list(dict.fromkeys(str(name) for con in results for name in con.names))
+    spellings: dict[str, str] = {}
+    for name in names:
+        other = spellings.setdefault(name.strip(" .").casefold(), name)
+        if other != name and not any({name, other} <= set(c.names) for c in results):
+            raise ValueError(
+                f"Some results have the channel {other!r} and others {name!r}. Give "
+                "them one spelling with rename_nodes(), or rename_channels() before "
+                "fitting."
+            )
+    return names
+
+
+def gather(results: Sequence[Any], keys: Sequence[str]) -> Sample:
+    """Line up ``keys`` of every graph in ``results``; an epoch counts as a graph."""
+    _check_alike(results)
+    names, axes = _all_names(results), axes_of(results[0])
+    index = {name: i for i, name in enumerate(names)}
+    counts = [count_graphs([con]) for con in results]
+    shape = (sum(counts), len(names), len(names), *map(len, axes.values()))
+    require_memory(
+        24 * len(keys) * np.prod(shape, dtype=float),
+        f"Lining up {shape[0]} graphs of {len(names)} channels",
+        "Pick fewer channels, bands or windows.",
+    )
+    values = {key: np.full(shape, np.nan) for key in keys}
+    for con, count, stop in zip(results, counts, np.cumsum(counts), strict=True):
+        own = [index[str(name)] for name in con.names]
+        for key in keys:
+            values[key][np.ix_(range(stop - count, stop), own, own)] = graphs_of(
+                con, key
+            )
+    totals = np.array([con.attrs.get("n_samples", np.nan) for con in results], float)
+    each = totals / counts / len(axes.get("times", [0]))
+    return Sample(names, values, np.repeat(each, counts), axes)
+
+
+def count_graphs(results: Sequence[Any]) -> int:
+    """Count the results, and each epoch of those that have epochs."""
+    return sum(con.xarray.shape[0] if con.is_epoched else 1 for con in results)
+
+
+def mean_present(values: np.ndarray, axis: int | tuple[int, ...]) -> np.ndarray:
+    """Return the mean of what is not NaN, and quietly NaN where nothing is."""
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        return np.nanmean(values, axis=axis)
