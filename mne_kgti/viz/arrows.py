@@ -1,5 +1,7 @@
 """Curved arrows, built all at once as one collection of polygons."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
@@ -16,7 +18,7 @@ def draw_arrows(
     targets: np.ndarray,
     weights: np.ndarray,
     colors: np.ndarray,
-    gid: str = "edges",
+    **style: Any,
 ) -> np.ndarray:
     """Draw arrows in order. ``weights``, from 0 to 1, set their widths.
 
@@ -56,10 +58,10 @@ def draw_arrows(
     collection = PolyCollection(
         polygons,  # type: ignore[arg-type]
         facecolors=colors,
-        linewidths=0,
         zorder=2,
-        gid=gid,
+        gid="edges",
         rasterized=len(polygons) > 3000,
+        **(dict(linewidths=0) | style),
     )
     ax.add_collection(collection, autolim=False)
     return curve[:, -2:].mean(axis=1)

@@ -62,7 +62,8 @@ class Canvas:
         ax.set_axis_off()
         set_title(ax, title)
         if note:
-            write(ax, (0, self.top + 0.9 * self.text), note, self.text, color=MUTED)
+            height = min(self.text, 3.6 * self.half_width / len(note))
+            write(ax, (0, self.top + 0.9 * self.text), note, height, color=MUTED)
         if self.layout.kind == "head":
             _draw_head(ax)
         if self.layout.parked.any():
@@ -92,7 +93,7 @@ class Canvas:
         size = max(self.dot, 0.014)
         radii = np.where(missing, size, np.maximum(radii, size))
         if missing.any():
-            key = np.array([[0.45 * self.half_width, self.bottom - self.strip / 2]])
+            key = np.array([[0.42 * self.half_width, self.bottom - self.strip / 2]])
             _cross(ax, self.layout.xy[missing], size, "missing")
             _cross(ax, key, size, "key")
             write(ax, key[0] + (2 * size, 0), " Bad or absent", self.text, ha="left")

@@ -13,7 +13,7 @@ from .arrows import draw_arrows
 from .canvas import Canvas, discs
 from .docs import fill_doc
 from .layout import make_layout
-from .panels import Panel, as_panels
+from .panels import Panel, as_panels, missing_nodes
 from .style import BLUE, INK, colors_for, finish, measure_label, scale_tops
 
 MAX_EDGES = 150
@@ -139,4 +139,10 @@ def draw_graph(
         canvas.color_key(ax, colors, measure_label(panel.measure))
     heads = draw_arrows(ax, canvas, sources, targets, sizes, fill)
     load = np.abs(weights)
-    draw_dots(ax, canvas, panel.missing, load.sum(axis=0) + load.sum(axis=1), heads)
+    draw_dots(
+        ax,
+        canvas,
+        missing_nodes(panel.matrix),
+        load.sum(axis=0) + load.sum(axis=1),
+        heads,
+    )

@@ -13,7 +13,7 @@ from matplotlib.patches import Patch
 from .docs import fill_doc
 from .graph import is_binary
 from .labels import shorten
-from .panels import as_panels
+from .panels import as_panels, missing_nodes
 from .style import (
     BLUE,
     MISSING,
@@ -107,8 +107,7 @@ def draw_matrix(
 ) -> None:
     """Draw one matrix, with a colour bar if ``label`` is set."""
     matrix = matrix.copy()
-    absent = np.isnan(matrix)
-    np.fill_diagonal(matrix, np.where(absent.all(0) & absent.all(1), np.nan, 0))
+    np.fill_diagonal(matrix, np.where(missing_nodes(matrix), np.nan, 0))
     image = ax.imshow(
         matrix,
         cmap=colors.get_cmap(),

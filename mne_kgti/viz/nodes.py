@@ -9,10 +9,11 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 
 from .. import metrics
+from ..stats.sample import mean_present
 from .canvas import Canvas, discs
 from .docs import fill_doc
 from .layout import make_layout
-from .panels import Panel, as_panels, mean_present
+from .panels import Panel, as_panels
 from .style import BLUE, INK, MUTED, colors_for, finish, scale_tops
 
 _FILL = dict(facecolors=[to_rgba(BLUE, 0.4)], edgecolors=BLUE)
@@ -78,7 +79,7 @@ def node_degrees(panel: Panel, direction: str, weighted: bool) -> np.ndarray:
     """Return each node's degree or strength, averaged over a panel's graphs."""
     summed = weighted or panel.measure == "adjacency"
     metric = metrics.strength if summed else metrics.degree
-    return mean_present(metric(panel.graphs, direction))
+    return mean_present(metric(panel.graphs, direction), 0)
 
 
 @fill_doc
@@ -117,10 +118,10 @@ def plot_flow(
     )
     if panels[0].measure == "flow":
         label = "Net flow (red sends, blue receives)"
-        values = [mean_present(metrics.strength(p.graphs, "out")) for p in panels]
+        values = [mean_present(metrics.strength(p.graphs, "out"), 0) for p in panels]
     else:
         label = "Sent − received"
-        values = [mean_present(metrics.net_flow(p.graphs)) for p in panels]
+        values = [mean_present(metrics.net_flow(p.graphs), 0) for p in panels]
     tops = scale_tops(values, scale, vmax)
     canvas = Canvas(make_layout(panels[0].names, info, pos), show_names)
     figure, grid = canvas.axes(axes, len(panels), n_cols)
@@ -145,7 +146,7 @@ def draw_signed(
     fill = colors.to_rgba(values[good])
     discs(ax, xy[good], radius, facecolors=fill, edgecolors=MUTED, gid="values")
     if marked is not None and marked.any():
-        ring = dict(facecolors="none", edgecolors="black", linewidths=2)
-        discs(ax, xy[marked], radius, gid="significant", **ring)
+        ring = dict(facecolors="none", edgecolors="black", linewidths=1.4)
+        discs(ax, xy[marked], 1.25 * radius, gid="significant", **ring)
     canvas.nodes(ax, ~good, np.abs(values), radius)
     canvas.color_key(ax, colors, label)

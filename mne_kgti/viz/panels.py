@@ -1,12 +1,13 @@
 """Turn results, and lists and dicts of them, into the panels of a figure."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from .. import metrics
+from ..stats.sample import axes_of, is_result, mean_present
 
 GRAPHS = ("edges", "adjacency", "strength", "flow")
 N_SNAPSHOTS = 4
@@ -19,32 +20,27 @@ class Panel:
     Missing pairs and the diagonal are NaN.
     """
 
-    title: str
+    series: str
     graphs: np.ndarray
     names: list[str]
     measure: str | None
+    time: float | None = None
 
     @property
     def matrix(self) -> np.ndarray:
         """The mean graph."""
-        return mean_present(self.graphs)
+        return mean_present(self.graphs, 0)
 
     @property
-    def missing(self) -> np.ndarray:
-        """The mask of the nodes that no graph has."""
-        absent = np.isnan(self.graphs).all(axis=0)
-        return absent.all(axis=0) & absent.all(axis=1)
+    def title(self) -> str:
+        """What the panel shows, and at what time."""
+        return _join(self.series, slice_title(None, self.time))
 
 
-def mean_present(values: np.ndarray) -> np.ndarray:
-    """Average over the first axis, leaving NaN out."""
-    with np.errstate(invalid="ignore"):
-        return np.nansum(values, axis=0) / (~np.isnan(values)).sum(axis=0)
-
-
-def is_result(item: Any) -> bool:
-    """Tell an mne-connectivity result from anything else."""
-    return hasattr(item, "n_nodes")
+def missing_nodes(matrix: np.ndarray) -> np.ndarray:
+    """Return the mask of the nodes that have no pair with any other."""
+    absent = np.isnan(matrix) | np.eye(len(matrix), dtype=bool)
+    return absent.all(axis=0) & absent.all(axis=1)
 
 
 def members(item: Any, measures: Sequence[str] = GRAPHS) -> list[Any]:
@@ -85,8 +81,7 @@ def as_panels(
         )
     names = _union([panel.names for panel in panels])
     panels = [
-        Panel(p.title, _align(p.graphs, p.names, names), names, p.measure)
-        for p in panels
+        replace(p, graphs=_align(p.graphs, p.names, names), names=names) for p in panels
     ]
     grid = len(rows) > 1 and len(rows[0]) > 1 and len(set(map(len, rows))) == 1
     return panels, len(rows[0]) if grid else None
@@ -122,11 +117,11 @@ def _panels(
     for group in zip(*split, strict=True):
         names = _union([panel.names for panel in group])
         graphs = np.concatenate([_align(p.graphs, p.names, names) for p in group])
-        title = ", ".join(filter(None, [*path, group[0].title]))
+        title = _join(*path, group[0].series)
         if len(graphs) > 1:
             mean = f"mean of {len(graphs)}"
             title = f"{title} ({mean})" if title else f"{mean} graphs".capitalize()
-        yield Panel(title, graphs, names, group[0].measure)
+        yield replace(group[0], series=title, graphs=graphs, names=names)
 
 
 def unfold(con: Any) -> np.ndarray:
@@ -145,11 +140,14 @@ def unfold(con: Any) -> np.ndarray:
     return data
 
 
-def band_titles(con: Any) -> list[str]:
-    """Name the bands of a result; one empty name if it has none."""
-    if not is_result(con) or "freqs" not in con.dims:
-        return [""]
-    return [f"{freq:g} Hz" for freq in con.freqs]
+def slice_title(freq: float | None, time: float | None) -> str:
+    """Name a band and a time, either of which may be absent."""
+    band = "" if freq is None else f"{freq:g} Hz"
+    return _join(band, "" if time is None else f"{round(time, 3) + 0:g} s")
+
+
+def _join(*parts: str) -> str:
+    return ", ".join(filter(None, parts))
 
 
 def nearest(available: Any, wanted: Any, option: str) -> list[int]:
@@ -170,22 +168,25 @@ def nearest(available: Any, wanted: Any, option: str) -> list[int]:
     return np.abs(available - wanted[:, None]).argmin(axis=1).tolist()
 
 
-def _split(con: Any, times: Any) -> Iterator[Panel]:
-    """Yield a panel for each band and chosen time of one result."""
-    data = unfold(con)
-    names, measure = list(map(str, range(data.shape[-1]))), None
-    moments = [(0, "")]
-    if is_result(con):
-        names, measure = list(map(str, con.names)), con.attrs.get("measure")
-    if is_result(con) and "times" in con.dims:
-        chosen = nearest(con.times, times, "times")
-        moments = [(i, f"{round(con.times[i], 3) + 0:g} s") for i in chosen]
-    elif times is not None:
+def moments(available: Any, times: Any) -> list[tuple[int, float | None]]:
+    """Return the index and time of each snapshot; just one without a time axis."""
+    if available is not None:
+        return [(i, available[i]) for i in nearest(available, times, "times")]
+    if times is not None:
         raise ValueError(
             "times is for a result with a time axis, such as that of "
             "kernel_connectivity_windows()."
         )
-    for band, band_title in zip(data, band_titles(con), strict=True):
-        for index, moment in moments:
-            title = ", ".join(filter(None, [band_title, moment]))
-            yield Panel(title, band[index], names, measure)
+    return [(0, None)]
+
+
+def _split(con: Any, times: Any) -> Iterator[Panel]:
+    """Yield a panel for each band and chosen time of one result."""
+    data = unfold(con)
+    names, measure, axes = list(map(str, range(data.shape[-1]))), None, {}
+    if is_result(con):
+        names, measure = list(map(str, con.names)), con.attrs.get("measure")
+        axes = axes_of(con)
+    for band, freq in zip(data, axes.get("freqs", [None]), strict=True):
+        for index, time in moments(axes.get("times"), times):
+            yield Panel(slice_title(freq, None), band[index], names, measure, time)

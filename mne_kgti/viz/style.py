@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MaxNLocator
 from mne.viz.utils import plt_show
 
@@ -20,7 +21,9 @@ INK, MUTED, MISSING = "#222222", "#707070", "#C8C8C8"
 SEQUENTIAL = ListedColormap(
     plt.get_cmap("magma_r")(np.linspace(0.17, 0.92, 256)), "kgti"
 ).with_extremes(bad=MISSING)
-DIVERGING = plt.get_cmap("RdBu_r").with_extremes(bad=MISSING)
+DIVERGING = ListedColormap(
+    plt.get_cmap("RdBu_r")(np.linspace(0.08, 0.92, 255)), "kgti_signed"
+).with_extremes(bad=MISSING)
 SMALL, NORMAL, LARGE = 8, 9, 11
 MAX_PANELS = 48
 
@@ -60,7 +63,8 @@ def make_axes(
     n_cols = n_cols or -(-count // -(-count // 4))
     n_rows = -(-count // n_cols)
     figure = plt.figure(
-        figsize=(n_cols * size[0], n_rows * size[1]), layout="constrained"
+        figsize=(n_cols * size[0], n_rows * size[1]),
+        layout=ConstrainedLayoutEngine(h_pad=0.08, w_pad=0.06),
     )
     return figure, [figure.add_subplot(n_rows, n_cols, i + 1) for i in range(count)]
 

@@ -1,0 +1,77 @@
+"""How well the model fits each channel."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from .docs import fill_doc
+from .matrix import name_ticks
+from .panels import members
+from .style import LINES, add_legend, finish, largest, make_axes, style_chart
+
+CHECKS = dict(
+    variance_explained="Variance explained", whiteness="Residual autocorrelation"
+)
+
+
+def diagnostics_of(con: Any) -> dict[str, Any]:
+    """Return what a result records of its cleaning and its fit."""
+    return json.loads(getattr(con, "attrs", {}).get("diagnostics", "{}"))
+
+
+@fill_doc
+def plot_checks(con: Any, *, axes: Any = None, show: bool = True) -> Figure:
+    """Draw each channel's explained variance and largest residual autocorrelation.
+
+    Residuals should be close to white. Where they are not, the model has missed part
+    of a channel's past.
+
+    Parameters
+    ----------
+    con : Connectivity | list | dict
+        A result of :class:`~mne_kgti.KernelGraph`. A list gives a dot for each
+        result, and a dict a colour for each key.
+    %(axes)s
+
+    Returns
+    -------
+    %(figure)s
+    """
+    groups = {
+        str(label): [diagnostics_of(result) for result in members(item)]
+        for label, item in (con.items() if isinstance(con, Mapping) else [("", con)])
+    }
+    fits = [fit for group in groups.values() for fit in group]
+    if not fits or not all(fit.keys() >= CHECKS.keys() for fit in fits):
+        raise ValueError(
+            "This result holds no model checks. Those of KernelGraph, the default "
+            "estimator, do."
+        )
+    names = list(dict.fromkeys(name for fit in fits for name in fit["whiteness"]))
+    figure, grid = make_axes(axes, 2, (8.4, 2.3), 1)
+    for ax, (key, label) in zip(grid, CHECKS.items(), strict=True):
+        for i, (group, own) in enumerate(groups.items()):
+            values = np.array([[fit[key].get(n) for n in names] for fit in own], float)
+            x = np.arange(len(names)) + 0.5 * ((i + 0.5) / len(groups) - 0.5)
+            ax.plot(
+                np.tile(x, len(own)),
+                values.ravel(),
+                "os^vD<>"[i % len(LINES)],
+                color=LINES[i % len(LINES)],
+                ms=4 if values.size <= 100 else 2,
+                label=group,
+                clip_on=False,
+            )
+        drawn = np.concatenate([np.asarray(line.get_ydata()) for line in ax.lines])
+        top = 1.1 * largest(drawn) if key == "whiteness" else 1
+        ax.set(xlim=(-1, len(names)), ylim=(np.nanmin(drawn, initial=0), top))
+        style_chart(ax, "", label)
+        ax.grid(axis="y", lw=0.3)
+        name_ticks(ax.xaxis, names, 7.5, rotation=90)
+    if len(groups) > 1:
+        above = dict(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4)
+        add_legend(grid[0], list(grid[0].lines), **above)
+    return finish(figure, show)
