@@ -1,0 +1,72 @@
+"""Apply the command's options on channels to a recording."""
+
+import re
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import mne
+
+
+def _key(name: str) -> str:
+    """Spell a name so that ``Fc5.`` and ``FC5`` agree."""
+    return name.strip(" .").casefold()
+
+
+def read_montage(montage: str | None) -> mne.channels.DigMontage | None:
+    """Return one of MNE's montages by name, or that of a file."""
+    if montage is None:
+        return None
+    if Path(montage).is_file():
+        is_fif = montage.lower().endswith(".fif")
+        channels = mne.channels
+        return (channels.read_dig_fif if is_fif else channels.read_custom_montage)(
+            montage
+        )
+    return mne.channels.make_standard_montage(montage)
+
+
+def _place(inst: Any, montage: mne.channels.DigMontage) -> None:
+    own = {_key(name): name for name in inst.ch_names}
+    spelling = {name: own[_key(name)] for name in montage.ch_names if _key(name) in own}
+    if not spelling:
+        raise ValueError(
+            f"The montage ({', '.join(montage.ch_names[:3])}, ...) has none of the "
+            f"channels ({', '.join(inst.ch_names[:3])}, ...). Choose another, or none."
+        )
+    montage = montage.copy()
+    montage.rename_channels(spelling)
+    inst.set_montage(montage, on_missing="ignore", verbose="error")
+
+
+def prepare(
+    inst: Any,
+    *,
+    bads: Sequence[str],
+    types: dict[str, str],
+    montage: mne.channels.DigMontage | None,
+    chosen: bool,
+) -> Any:
+    """Mark, type and place channels. ``chosen`` says that the user picked them."""
+    if unknown := [name for name in [*bads, *types] if name not in inst.ch_names]:
+        raise ValueError(
+            f"There is no channel {unknown[0]!r}. The channels are "
+            f"{', '.join(inst.ch_names)}."
+        )
+    inst.info["bads"] = list(dict.fromkeys([*inst.info["bads"], *bads]))
+    inst.set_channel_types(types, on_unit_change="ignore")
+    if montage is not None:
+        _place(inst, montage)
+    suspects = [
+        name
+        for name, kind in zip(inst.ch_names, inst.get_channel_types(), strict=True)
+        if kind == "eeg" and re.search("EOG|ECG|EKG|EMG", name.upper())
+    ]
+    if not chosen and (suspects := [name for name in suspects if name not in bads]):
+        warnings.warn(
+            f"The file types {', '.join(suspects)} as EEG, so they are nodes of the "
+            "graph. Name them after --confounds to condition on them instead.",
+            stacklevel=1,
+        )
+    return inst

@@ -1,0 +1,106 @@
+"""``mne-kgti run``: files to results."""
+
+import argparse
+import sys
+from functools import partial
+from pathlib import Path
+
+from .options import add_shared_arguments, make_estimator
+
+
+def _name_and_type(text: str) -> tuple[str, str]:
+    name, _, kind = text.rpartition("=")
+    if not (name and kind):
+        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=TYPE, as in EOG1=eog")
+    return name, kind.lower()
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the arguments."""
+    parser.usage = "%(prog)s FILE [FILE ...] --out DIR [options]"
+    parser.add_argument(
+        "files",
+        nargs="+",
+        metavar="FILE",
+        help="Raw or Epochs in any format that MNE reads, .eea, or a button-tone CSV",
+    )
+    parser.add_argument(
+        "--out",
+        "-o",
+        required=True,
+        metavar="DIR",
+        help="where to write; several files get a folder each, and a rerun resumes",
+    )
+    add = parser.add_argument_group("data").add_argument
+    add("--picks", nargs="+", metavar="NAME", help="channel names, or channel types")
+    add("--bads", nargs="+", default=[], metavar="NAME", help="more bad channels")
+    add(
+        "--types",
+        nargs="+",
+        default=[],
+        type=_name_and_type,
+        metavar="NAME=TYPE",
+        help="set channel types, as in EOG1=eog",
+    )
+    add("--montage", help="positions: one of MNE's montages, or a file")
+    add("--tmin", type=float, metavar="SECONDS", help="the first time to use")
+    add("--tmax", type=float, metavar="SECONDS", help="the last time to use")
+    add(
+        "--conditions",
+        nargs="*",
+        metavar="NAME",
+        help="a graph for each event or annotation, or for those named",
+    )
+    add(
+        "--measure", default="edges", help="what connectivity.nc holds (default: edges)"
+    )
+    add_shared_arguments(parser)
+
+
+def main(args: argparse.Namespace) -> int:
+    """Run each file, and say what became of it."""
+    from ..cohort.job import Job
+    from ..cohort.run import as_paths, assign_folders, run_jobs
+    from .channels import prepare, read_montage
+    from .render import extras
+
+    model = make_estimator(args)
+    model._check_measures(args.measure)
+    job = Job(
+        model,
+        args.measure,
+        args.picks,
+        args.tmin,
+        args.tmax,
+        conditions=True if args.conditions == [] else args.conditions,
+        prepare=partial(
+            prepare,
+            bads=args.bads,
+            types=dict(args.types),
+            montage=read_montage(args.montage),
+            chosen=bool(args.picks or args.confounds),
+        ),
+        overwrite=args.overwrite,
+        extras=extras(not args.no_report),
+    )
+    files, (out,) = as_paths(args.files), as_paths(args.out)
+    folders: dict[Path, Path | None] = {files[0]: out}
+    if len(files) > 1:
+        folders = assign_folders(files, out)
+    failed = []
+    for count, outcome in enumerate(run_jobs(job, folders, args.n_jobs), 1):
+        file = outcome.file
+        for text in outcome.warned:
+            print(f"mne-kgti: warning: {file.name}: {text}", file=sys.stderr)
+        if outcome.error is None:
+            state = "up to date" if outcome.reused else "written"
+            tally = f"[{count}/{len(files)}] " if len(files) > 1 else ""
+            print(f"{tally}{file.name}: {state} in {folders[file]}", flush=True)
+        else:
+            failed.append(str(file))
+            where = "" if str(file) in outcome.error else f"{file}: "
+            print(f"mne-kgti: error: {where}{outcome.error}", file=sys.stderr)
+    if failed and len(files) > 1:
+        summary = f"mne-kgti: {len(failed)} of {len(files)} files failed:"
+        print(summary, *sorted(failed), sep="\n  ", file=sys.stderr)
+    return int(bool(failed))

@@ -1,0 +1,200 @@
+"""Spread a cohort's files over cores or a cluster."""
+
+import hashlib
+import os
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor
+from pathlib import Path
+from typing import Any
+
+import joblib
+import mne
+
+from ..core.resources import count_threads
+from ..estimators.base import BaseGraph
+from ..estimators.progress import progress
+from ..functions.common import fresh_estimator
+from .job import Job, Outcome
+
+
+class Cohort(list[Any]):
+    """A list of results, one for each file that worked, in the order of the files.
+
+    Attributes
+    ----------
+    files : list of Path
+        The file behind each result. Line up covariates and pairs by these.
+    failed : dict of str
+        What went wrong, by file.
+    reused : list of Path
+        The files whose results were already in ``out``.
+    """
+
+    def __init__(self, outcomes: Sequence[Outcome] = ()) -> None:
+        good = [outcome for outcome in outcomes if outcome.error is None]
+        super().__init__(outcome.result for outcome in good)
+        self.files = [outcome.file for outcome in good]
+        self.failed = {o.file: o.error for o in outcomes if o.error is not None}
+        self.reused = [outcome.file for outcome in good if outcome.reused]
+
+    def __repr__(self) -> str:
+        return (
+            f"<Cohort | {len(self)} results ({len(self.reused)} reused), "
+            f"{len(self.failed)} failed>"
+        )
+
+
+def as_paths(files: Any) -> list[Path]:
+    """Return absolute paths. Links stay: their targets may have lost the extension."""
+    items = [files] if isinstance(files, str | os.PathLike | mne.io.BaseRaw) else files
+    paths = []
+    for item in items:
+        if not isinstance(item, str | os.PathLike):
+            raise TypeError(
+                f"files must be paths, got {type(item).__name__}. Pass loaded data to "
+                "kernel_connectivity(), or save them first."
+            )
+        paths.append(Path(os.path.abspath(Path(item).expanduser())))
+    if not paths:
+        raise ValueError("There are no files. Check the folder and the pattern.")
+    return paths
+
+
+def assign_folders(files: list[Path], out: Any) -> dict[Path, Path | None]:
+    """Give each file a folder that does not depend on which others are in the run."""
+    file, count = Counter(files).most_common(1)[0]
+    if count > 1:
+        raise ValueError(f"{file} is listed {count} times. List each recording once.")
+    if out is None:
+        return dict.fromkeys(files)
+    (root,) = as_paths(out)
+    tags = (hashlib.sha256(os.fsencode(file)).hexdigest()[:8] for file in files)
+    return {
+        f: root / f"{f.stem[:80]}-{tag}" for f, tag in zip(files, tags, strict=True)
+    }
+
+
+def run_jobs(
+    job: Job, folders: Mapping[Path, Path | None], n_jobs: int
+) -> Iterator[Outcome]:
+    """Yield each file's outcome as it comes."""
+    cores = count_threads(n_jobs)
+    # Only -1 may exceed this machine's cores: on a cluster it means every worker.
+    workers = min(joblib.effective_n_jobs(-1) if n_jobs == -1 else cores, len(folders))
+    n_threads = max(1, cores // workers)
+    waiting = dict(folders)
+
+    def run(files: list[Path]) -> Iterator[Outcome]:
+        parallel = joblib.Parallel(
+            workers, return_as="generator_unordered", batch_size=1
+        )
+        return parallel(
+            joblib.delayed(job.run)(file, folders[file], n_threads) for file in files
+        )
+
+    try:
+        for outcome in run(list(folders)):
+            del waiting[outcome.file]
+            yield outcome
+    except BrokenExecutor:
+        # A worker was killed, and it is not known over which file: try each alone.
+        for file in waiting:
+            try:
+                yield from run([file])
+            except BrokenExecutor:
+                reason = "Its process was killed, most likely for want of memory."
+                yield Outcome(file, error=f"{reason} Try fewer channels or jobs.")
+
+
+@mne.verbose
+def run_cohort(
+    files: Any,
+    estimator: BaseGraph | None = None,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    measure: str | Sequence[str] = "edges",
+    picks: Any = None,
+    tmin: float | None = None,
+    tmax: float | None = None,
+    conditions: Any = None,
+    prepare: Callable[[Any], Any] | None = None,
+    overwrite: bool = False,
+    n_jobs: int | None = -1,
+    verbose: bool | str | int | None = None,
+    **options: Any,
+) -> Any:
+    """Fit a graph to each of many files.
+
+    A file that fails is named in a warning and left out, and the rest go on. Inside
+    ``joblib.parallel_config(backend="dask")`` the files go to the Dask cluster.
+
+    Parameters
+    ----------
+    files : list of path-like | dict of list
+        The recordings, or the recordings of each group: whatever
+        :func:`mne.io.read_raw` or :func:`mne.read_epochs` opens, ``.eea`` files, and
+        the button-tone study's CSV files.
+    estimator : KernelGraph | OnlineKernelGraph | None
+        The method and its settings. None is ``KernelGraph()``.
+    out : path-like | None
+        Where to save, in a folder for each file. A rerun reuses what is there and up
+        to date. None saves nothing.
+    measure : str | list of str
+        As in :func:`kernel_connectivity`.
+    picks : str | array-like | slice | None
+        The channels, as in MNE. None takes all data channels.
+    tmin, tmax : float | None
+        The first and last time to use, in seconds.
+    conditions : True | list | dict | None
+        None fits one graph to each file. True fits one to each of its conditions, and
+        a list or dict chooses them as in :func:`kernel_connectivity_conditions`.
+    prepare : callable | None
+        Takes the Raw or Epochs of a file, perhaps not loaded, and returns the one to
+        fit. Use it to mark bad channels, set types or cut epochs.
+    overwrite : bool
+        Whether to replace saved results whose data or settings have changed.
+        Otherwise they are kept, and their files count as failed.
+    n_jobs : int | None
+        The cores to use. -1 and None take all of them, or all of the cluster.
+    verbose : bool | str | int | None
+        MNE's log level for this call.
+    **options
+        Any option of the estimator, in place of its own.
+
+    Returns
+    -------
+    Cohort | dict of Cohort
+        A list of results with the attributes ``files``, ``failed`` and ``reused``;
+        one for each group if ``files`` is a dict.
+
+    Raises
+    ------
+    RuntimeError
+        If every file fails.
+    """
+    model = fresh_estimator(estimator, **options)
+    model._check_measures(measure)
+    given = files if isinstance(files, Mapping) and files else {None: files}
+    groups = {group: as_paths(members) for group, members in given.items()}
+    folders = assign_folders([f for members in groups.values() for f in members], out)
+    job = Job(model, measure, picks, tmin, tmax, conditions, prepare, overwrite)
+    running = run_jobs(job, folders, -1 if n_jobs is None else n_jobs)
+    # Jobs in threads of this process may restore each other's log level wrongly.
+    with mne.use_log_level(mne.utils.logger.level):
+        outcomes = {o.file: o for o in progress(running, "Files", len(folders))}
+
+    everyone = Cohort([outcomes[file] for file in folders])
+    lines = [f"  {file}: {error}" for file, error in everyone.failed.items()]
+    if not everyone:
+        raise RuntimeError("\n".join(["Every file failed:", *lines[:5]]))
+    notes = [f"{file}: {text}" for file in folders for text in outcomes[file].warned]
+    if lines:
+        title = f"{len(lines)} of {len(folders)} files failed, and are left out:"
+        notes.append("\n".join([title, *lines]))
+    for note in notes:
+        warnings.warn(note, RuntimeWarning, stacklevel=4)
+    if None in groups:
+        return everyone
+    return {key: Cohort([outcomes[f] for f in group]) for key, group in groups.items()}
