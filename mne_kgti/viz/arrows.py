@@ -61,7 +61,7 @@ def draw_arrows(
         zorder=2,
         gid="edges",
         rasterized=len(polygons) > 3000,
-        **(dict(linewidths=0) | style),
     )
+    collection.set(**{"linewidths": 0, **style})
     ax.add_collection(collection, autolim=False)
     return curve[:, -2:].mean(axis=1)

@@ -152,6 +152,6 @@ def _cross(ax: Axes, xy: np.ndarray, size: float, gid: str) -> None:
 def _draw_head(ax: Axes) -> None:
     turn, half = np.linspace(0, 2 * np.pi, 121), np.linspace(-1.75, 1.75, 25)
     ear = 1.0 + 0.07 * np.cos(half), 0.16 * np.sin(half)
-    nose = [-0.12, 0, 0.12], [0.993, 1.11, 0.993]
+    nose = np.array([-0.12, 0, 0.12]), np.array([0.993, 1.11, 0.993])
     for x, y in [(np.cos(turn), np.sin(turn)), nose, ear, (-ear[0], ear[1])]:
         ax.plot(x, y, color=MUTED, lw=0.9, zorder=1, gid="head")

@@ -105,7 +105,10 @@ def plot_comparison(
     panels = [
         _Difference(
             slice_title(freq, time),
-            *(x[..., band, i] for x in (difference, nodes, edges, components)),
+            difference[..., band, i],
+            nodes[..., band, i],
+            edges[..., band, i],
+            components[..., band, i],
             pvalues[..., band, i] <= alpha,
         )
         for band, freq in enumerate(

@@ -40,7 +40,7 @@ class ScaledText(Text):
 
 def write(ax: Axes, xy: Any, text: str, height: float, **options: Any) -> None:
     """Write plain text of ``height`` data units, centred unless told otherwise."""
-    options = dict(ha="center", va="center", color=INK, zorder=6) | options
+    options = {"ha": "center", "va": "center", "color": INK, "zorder": 6, **options}
     artist = ScaledText(xy[0], xy[1], text, parse_math=False, clip_on=False, **options)
     artist.height = height
     artist.set_in_layout(False)  # the limits leave room, and measuring is slow

@@ -111,7 +111,7 @@ def draw_matrix(
     image = ax.imshow(
         matrix,
         cmap=colors.get_cmap(),
-        norm=colors.norm,
+        clim=colors.get_clim(),
         alpha=(matrix != 0).astype(float),
         interpolation="nearest" if len(names) <= 320 else "auto",
     )

@@ -65,6 +65,7 @@ def plot_time_course(
     %(figure)s
     """
     times, marks = _times(con), None
+    data: np.ndarray
     if isinstance(con, Comparison):
         marks = significance(con, alpha)
         data = con.difference.reshape(marks[0].shape)
@@ -162,7 +163,8 @@ def _draw(
         np.arange(len(rows) + 1) - 0.5,
         values,
         cmap=colors.get_cmap(),
-        norm=colors.norm,
+        vmin=colors.get_clim()[0],
+        vmax=colors.get_clim()[1],
         alpha=(values != 0).astype(float),
         rasterized=True,
     )

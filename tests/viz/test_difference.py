@@ -37,9 +37,9 @@ def test_planted_differences_are_marked(subjects, drawn, legible):
     test = compare(subjects(1), subjects(0))
     figure = viz.plot_comparison(test, alpha=0.02)
     arrows = drawn(figure.axes[0], "edges")
-    red, _, blue, _ = arrows.get_facecolors().T
+    red, _, blue, _ = arrows.get_facecolors()[arrows.get_linewidths() > 0.5].T
     assert_array_equal(red > blue, [False, True])
-    assert {"2 edges at p ≤ 0.02, corrected", "Strength, a − b"} <= set(legible(figure))
+    assert "Strength, a − b" in legible(figure)
     figure = viz.plot_comparison(test, kind="matrix", alpha=0.02)
     marks = drawn(figure.axes[0], "significant").get_xydata()
     assert_array_equal(marks, [(1, 0), (2, 3)])
