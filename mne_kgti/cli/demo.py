@@ -58,8 +58,8 @@ def main(args: argparse.Namespace) -> int:
     found = (weights > 0).any(axis=-1)
     hits, false = (found & truth).sum(), (found & ~truth).sum()
     print(
-        f"Found {hits} of the {truth.sum()} true links (recall {hits / truth.sum():.2f})"
-        f" and {false} false.\n"
+        f"Found {hits} of the {truth.sum()} true links "
+        f"(recall {hits / truth.sum():.2f}), and {false} false.\n"
         f"Edge identification error rate (EIER): {kg.metrics.eier(found, truth):.2f}%\n"
         f"Results are in {out}: connectivity.nc, {', '.join(job.extras)}"
     )
