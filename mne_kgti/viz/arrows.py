@@ -35,7 +35,7 @@ def draw_arrows(
         control = middle * (0.7 - 0.25 * length) + 0.06 * left
     else:
         control = middle + (0.45 if layout.kind == "line" else 0.16) * left
-    thickest = np.clip(0.075 / max(len(sources), 1) ** 0.35, 0.005, 0.026)
+    thickest = np.clip(0.06 / max(weights.sum(), 1) ** 0.42, 0.005, 0.026)
     width = thickest * (0.35 + 0.65 * weights[:, None])
     leaving = 2 * np.linalg.norm(control - start, axis=1, keepdims=True) + 1e-9
     arriving = 2 * np.linalg.norm(stop - control, axis=1, keepdims=True) + 1e-9

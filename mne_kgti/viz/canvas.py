@@ -22,14 +22,17 @@ class Canvas:
     """
 
     def __init__(
-        self, layout: Layout, show_names: bool | Sequence[str] | None = None
+        self,
+        layout: Layout,
+        show_names: bool | Sequence[str] | None = None,
+        inches: float | None = None,
     ) -> None:
         self.layout, self.show_names = layout, show_names
         count = len(layout.names)
         chosen_nodes(layout, show_names, np.zeros(count))  # refuse before drawing
         self.radius = float(np.clip(0.52 * layout.spacing, 0.04, 0.17))
         self.dot = float(np.clip(0.12 * layout.spacing, 0.008, 0.035))
-        self.inches = 3.7 if count <= 32 else 4.8 if count <= 100 else 6.4
+        self.inches = inches or (3.7 if count <= 32 else 4.8 if count <= 100 else 6.4)
         widest = max(label_width(layout, name) for name in layout.names)
         margin = self.radius + 1.4 * label_height(layout)
         if layout.kind == "circle" and show_names is not False:
@@ -93,7 +96,8 @@ class Canvas:
         size = max(self.dot, 0.014)
         radii = np.where(missing, size, np.maximum(radii, size))
         if missing.any():
-            key = np.array([[0.42 * self.half_width, self.bottom - self.strip / 2]])
+            x = self.half_width - 2 * size - 8.2 * self.text
+            key = np.array([[x, self.bottom - self.strip / 2]])
             _cross(ax, self.layout.xy[missing], size, "missing")
             _cross(ax, key, size, "key")
             write(ax, key[0] + (2 * size, 0), " Bad or absent", self.text, ha="left")

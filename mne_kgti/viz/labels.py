@@ -57,6 +57,8 @@ def shorten(name: str, length: int = 24) -> str:
 def label_height(layout: Layout) -> float:
     """Return the height of a channel name, in data units."""
     count = len(layout.names)
+    if count <= 8 and layout.kind == "circle":
+        return 0.11
     return 0.075 if count <= 32 else 0.052 if count <= _ALL_NAMED else 0.04
 
 
@@ -100,7 +102,7 @@ def name_nodes(
     height = label_height(layout)
     taken = np.empty((0, 4))
     limits = np.array([ax.get_xlim(), ax.get_ylim()])
-    backing = dict(boxstyle="round,pad=0.08", fc="white", ec="none", alpha=0.6)
+    backing = dict(boxstyle="round,pad=0.08", fc="white", ec="none", alpha=0.75)
     for node in nodes:
         name = layout.names[node]
         half = np.array([label_width(layout, name), 1.15 * height]) / 2

@@ -37,6 +37,8 @@ def effect_label(comparison: Comparison) -> str:
     cells = list(comparison.n_units)
     if cells == ["results"]:
         return f"Slope of {quantity} on the score"
+    if cells == ["mean"]:
+        return f"{quantity.capitalize()} − baseline"
     if len(cells) == 2 and len("".join(cells)) <= 24:
         return f"{quantity.capitalize()}, {cells[0]} − {cells[1]}"
     return f"Difference in {quantity}"

@@ -24,7 +24,9 @@ def sensor_positions(
     guessed, n_pairs = _from_names(names)
     guessed[~np.isin(types, ["eeg", "csd", "eog", "misc", ""])] = np.nan
     # A few matches prove nothing: depth contacts and dense caps have a "C3" too.
-    named = np.isfinite(guessed[:, 0]).mean() > 0.5
+    matched = np.array(names)[np.isfinite(guessed[:, 0])]
+    rows = {re.sub(r"\d+", "", name) for name in matched}
+    named = len(matched) > len(names) / 2 and len(rows) > 1
     # MNE gives a bipolar channel its anode's place; midway is truer.
     if named and (known.sum() < 2 or n_pairs > len(names) / 2):
         return _on_head(guessed, helmet=False), True
@@ -65,6 +67,8 @@ def _recorded(
 def _template() -> dict[str, np.ndarray]:
     montage = mne.channels.make_standard_montage("spherical_1005")
     places = {k.lower(): v for k, v in montage.get_positions()["ch_pos"].items()}
+    # These two lie on the forehead's rim, but far more often number plain nodes.
+    del places["n1"], places["n2"]
     return places | {old: places[new] for old, new in (_ALIASES | _REFERENCES).items()}
 
 

@@ -37,7 +37,8 @@ def test_planted_differences_are_marked(subjects, drawn, legible):
     test = compare(subjects(1), subjects(0))
     figure = viz.plot_comparison(test, alpha=0.02)
     arrows = drawn(figure.axes[0], "edges")
-    red, _, blue, _ = arrows.get_facecolors()[arrows.get_linewidths() > 0.5].T
+    outlined = np.array(arrows.get_linewidths()) > 0.5
+    red, _, blue, _ = arrows.get_facecolors()[outlined].T
     assert_array_equal(red > blue, [False, True])
     assert "Strength, a − b" in legible(figure)
     figure = viz.plot_comparison(test, kind="matrix", alpha=0.02)

@@ -62,6 +62,8 @@ def test_depth_contacts_named_like_scalp_sites_are_not_on_a_head():
     names = ["C1", "C2", "C3", "C4"]
     assert make_layout(names, mne.create_info(names, 100.0, "seeg")).kind == "circle"
     assert make_layout([f"{s}{i}" for s in "ABC" for i in range(32)]).kind == "circle"
+    for letter in "NCAP":
+        assert make_layout([f"{letter}{i}" for i in (1, 2, 3)]).kind == "circle"
 
 
 @given(st.integers(0, 1000))
