@@ -134,9 +134,9 @@ def run_tests(
     values = [contrast([cell.values[key] for cell in cells.values()]) for key in keys]
     shape = values[0].shape[1:]
     versions = design.rearrange(n_permutations, np.random.default_rng(rng))
-    _check_resolution(design, versions)
+    _check_resolution(design, versions.effects)
     require_memory(
-        len(versions) * (80 * len(design.effect) + 60 * np.prod(shape[1:])),
+        len(versions.effects) * (120 * len(design.effect) + 60 * np.prod(shape[1:])),
         f"A test with {n_permutations} permutations",
         "Lower n_permutations.",
     )
@@ -166,15 +166,13 @@ def run_tests(
         interval=np.stack([square(edges.estimate + side * half) for side in (-1, 1)]),
         effect_size=square(edges.effect_size),
         statistic=square(edges.statistic),
-        components=find_components(
-            edges, forming, len(versions), names, shape, n_times
-        ),
+        components=find_components(edges, forming, names, shape, n_times),
         nodes=_node_table(
             nodes, make_index({"node": names, "direction": ["in", "out"], **axes})
         ),
         table=make_table(shares, density, density.pvalue, threshold, len(names), axes),
         quantity=keys[0] if len(keys) == 1 else "both",
         n_units={label: len(cell) for label, cell in cells.items()},
-        n_permutations=len(versions),
+        n_permutations=len(versions.effects),
         **axes,
     )

@@ -83,7 +83,6 @@ def _label(
 def find_components(
     tested: Tested,
     threshold: float,
-    n_permutations: int,
     names: Sequence[str],
     shape: tuple[int, ...],
     n_times: int,
@@ -100,10 +99,11 @@ def find_components(
     members = members[np.argsort(-np.abs(statistic[members]), kind="stable")]
     labels = _label(np.zeros_like(members), members, statistic[members], shape, n_times)
     masses = np.bincount(labels, np.abs(statistic[members]) - threshold)
-    pvalues = np.full(len(masses), 1 / n_permutations)
-    for version, column, z in tested.excursions:
+    pvalues = np.zeros(len(masses))
+    for null in tested.nulls:
+        version, column, z = null.excursions()
         label = _label(version, column, z, shape, n_times)
-        largest = np.zeros(n_permutations)
+        largest = np.zeros_like(null.largest)
         np.maximum.at(
             largest, version, np.bincount(label, np.abs(z) - threshold)[label]
         )

@@ -4,7 +4,7 @@ import itertools
 import math
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,26 @@ MAX_PERMUTATIONS = 1_000_000
 def basis(columns: np.ndarray) -> np.ndarray:
     """Return orthonormal columns that span ``columns``, which may be none."""
     return scipy.linalg.orth(columns, rcond=1e-9) if columns.size else columns
+
+
+class Versions(NamedTuple):
+    """Two ways to rearrange the units, one row each time, the observed row first.
+
+    Shuffling the effect is exact where the units are exchangeable, but rejects too
+    often where one group is the noisier. Flipping the signs of the residuals keeps
+    each unit's noise. A column must stand out from both.
+    """
+
+    effects: np.ndarray
+    signs: np.ndarray | None
+
+
+def _signs(n_units: int, count: int, rng: np.random.Generator) -> np.ndarray:
+    # A flip of every sign changes no two-sided test, so the first unit's can stay.
+    if 2 ** (n_units - 1) <= count:
+        rest = itertools.product([1.0, -1.0], repeat=n_units - 1)
+        return np.array([(1.0, *signs) for signs in rest])
+    return np.vstack([np.ones(n_units), rng.choice([1.0, -1.0], (count, n_units))])
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,11 +98,8 @@ class Design:
             return False
         return bool(np.sum(part.unexplained() ** 2) > 1e-18 * np.sum(part.effect**2))
 
-    def rearrange(self, n_permutations: int, rng: np.random.Generator) -> np.ndarray:
-        """Return the effect as it is, then as the null allows, one version a row.
-
-        Where there are no more than ``n_permutations``, all of them are returned.
-        """
+    def rearrange(self, n_permutations: int, rng: np.random.Generator) -> Versions:
+        """Draw ``n_permutations`` versions, or all of them if there are no more."""
         if (
             not isinstance(n_permutations, Integral)
             or not 1 <= n_permutations <= MAX_PERMUTATIONS
@@ -92,13 +109,9 @@ class Design:
                 f"got {n_permutations!r}."
             )
         n_units, n_a = len(self.effect), int(self.effect.sum())
+        signs = _signs(n_units, n_permutations, rng)
         if self.kind == "mean":
-            # A flip of every sign changes no two-sided test, so the first stays.
-            if 2 ** (n_units - 1) <= n_permutations:
-                rest = itertools.product([1.0, -1.0], repeat=n_units - 1)
-                return np.array([(1.0, *signs) for signs in rest])
-            flips = rng.choice([1.0, -1.0], (n_permutations, n_units))
-            return np.vstack([self.effect, flips])
+            return Versions(signs, None)
         if (
             self.kind == "groups"
             and self.nuisance.shape[1] == 1
@@ -107,11 +120,11 @@ class Design:
             chosen = np.array(list(itertools.combinations(range(n_units), n_a)))
             labels = np.zeros((len(chosen), n_units))
             np.put_along_axis(labels, chosen, 1.0, axis=1)
-            return labels
+            return Versions(labels, signs)
         # Smith's scheme: only what the covariates leave of the effect is shuffled.
         effect = self.unexplained()
         shuffled = rng.permuted(np.tile(effect, (n_permutations, 1)), axis=1)
-        return np.vstack([effect, shuffled])
+        return Versions(np.vstack([effect, shuffled]), signs)
 
 
 def covariate_columns(covariates: Any, sizes: tuple[int, ...]) -> np.ndarray:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..estimators.containers import good_nodes
 from .comparison import Comparison
-from .sample import as_results, axes_of, graphs_of, is_result
+from .sample import as_results, axes_of, epoch_table, graphs_of, is_result, trials_of
 from .table import make_index
 
 if TYPE_CHECKING:
@@ -25,18 +25,6 @@ def _tidy(
     return frame[distinct & frame.iloc[:, 0].notna()].reset_index()
 
 
-def epoch_table(con: Any) -> pd.DataFrame:
-    """Return the event name, as ``condition``, and the metadata of each epoch."""
-    table = pd.DataFrame(index=range(con.xarray.shape[0]))
-    if con.metadata is not None and len(con.metadata) == len(table):
-        table = con.metadata.reset_index(drop=True)
-    if con.events is not None and con.event_id:
-        name_of = {code: name for name, code in con.event_id.items()}
-        events = [name_of.get(code) for code in np.reshape(con.events, (-1, 3))[:, 2]]
-        return table.assign(event_name=events)
-    return table
-
-
 def _measure(con: Any) -> str:
     return str(con.attrs.get("measure", "value"))
 
@@ -48,7 +36,7 @@ def _one_fit(results: Sequence[Any]) -> pd.DataFrame:
     if not first.is_epoched:
         return _tidy(names, axes, {_measure(c): graphs_of(c)[0] for c in results})
     columns = {_measure(con): np.moveaxis(graphs_of(con), 0, 2) for con in results}
-    about = epoch_table(first)
+    about = epoch_table(trials_of(first))
     frame = _tidy(names, {"epoch": about.index, **axes}, columns)
     frame = frame.sort_values("epoch", kind="stable", ignore_index=True)
     return frame.join(about, on="epoch", rsuffix="_metadata")

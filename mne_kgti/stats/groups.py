@@ -9,18 +9,13 @@ import numpy as np
 from .cells import make_cells, require_pairs, with_covariates
 from .comparison import Comparison, run_tests
 from .design import Design
+from .sample import Sample
 
 
 def compare_two(
-    lists: Mapping[str, Any],
-    *,
-    paired: bool,
-    covariates: Any = None,
-    quantity: str,
-    **options: Any,
+    cells: Mapping[str, Sample], *, paired: bool, covariates: Any = None, **options: Any
 ) -> Comparison:
-    """Test the first of two labelled lists of results against the second."""
-    cells = make_cells(lists, quantity)
+    """Test the first of two cells against the second."""
     sizes = tuple(map(len, cells.values()))
     if paired:
         design = Design.mean(require_pairs(cells, *cells))
@@ -78,10 +73,9 @@ def compare_groups(
         Differences are ``a`` less ``b``.
     """
     return compare_two(
-        dict(a=a, b=b),
+        make_cells(dict(a=a, b=b), quantity),
         paired=paired,
         covariates=covariates,
-        quantity=quantity,
         threshold=threshold,
         n_permutations=n_permutations,
         rng=rng,

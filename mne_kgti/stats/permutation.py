@@ -6,9 +6,36 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..estimators.progress import progress
-from .design import Design, basis
+from .design import Design, Versions
+from .regression import Fit, Flipped, Relabelled
 
-BLOCK_VALUES = 2**17  # permutations × columns at a time, to stay in the cache
+BLOCK_VALUES = 2**15  # permutations × columns at a time, to stay in the cache
+
+
+class Null:
+    """What the tests need of the rearranged statistics, gathered column by column.
+
+    Attributes
+    ----------
+    largest : ndarray
+        The largest size of z in each rearrangement.
+    """
+
+    def __init__(self, n_versions: int, threshold: float) -> None:
+        self.largest = np.zeros(n_versions)
+        self._threshold = threshold
+        self._beyond: list[tuple[np.ndarray, ...]] = []
+
+    def add(self, z: np.ndarray, columns: np.ndarray) -> None:
+        """Take in (n_versions, n_columns) statistics."""
+        size = np.abs(z)
+        np.maximum(self.largest, size.max(axis=1), out=self.largest)
+        version, column = np.nonzero(size > self._threshold)
+        self._beyond.append((version, columns[column], z[version, column]))
+
+    def excursions(self) -> tuple[np.ndarray, ...]:
+        """Return the version, column and z of each statistic beyond the threshold."""
+        return tuple(map(np.concatenate, zip(*self._beyond, strict=True)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +52,8 @@ class Tested:
     pvalue : ndarray, shape (n_columns,)
         Two-sided and corrected over the columns: the largest over the quantities,
         and 1 where they disagree in sign.
-    excursions : list of tuple of ndarray
-        For each quantity, the (permutation, column, z) beyond the threshold.
+    nulls : list of Null
+        One for each quantity and each way of rearranging.
     """
 
     estimate: np.ndarray
@@ -35,79 +62,12 @@ class Tested:
     effect_size: np.ndarray
     z: np.ndarray
     pvalue: np.ndarray
-    excursions: list[tuple[np.ndarray, ...]]
+    nulls: list[Null]
 
     @property
     def statistic(self) -> np.ndarray:
         """The z that is nearest to zero, and 0 where they disagree in sign."""
         return np.maximum(self.z.min(axis=0), 0) + np.minimum(self.z.max(axis=0), 0)
-
-
-class _Regression:
-    """Least squares for every version of the effect, with HC2 standard errors.
-
-    For two groups this is Welch's test, and for a mean the one-sample t-test.
-    """
-
-    def __init__(self, design: Design, versions: np.ndarray, rows: np.ndarray) -> None:
-        self.span = span = basis(design.nuisance[rows])
-        x = versions[:, rows]
-        x = x - (x @ span) @ span.T
-        square = x * x
-        self.norm = norm = square.sum(axis=1, keepdims=True) + 1e-300
-        free = 1 - np.sum(span**2, axis=1) - square / norm
-        self.residual_dof = len(span) - span.shape[1] - 1
-        self.slope = x / norm
-        weight = square / (np.maximum(free, 1e-9) * norm**2)
-        # Each side of the effect has its own variance, as each group has for Welch.
-        sides = (
-            [weight] if design.kind == "mean" else [weight * (x > 0), weight * (x <= 0)]
-        )
-        spent = (span.shape[1] + 1) / len(sides)
-        self.sides = []
-        for side in sides:
-            count = side.sum(axis=1) ** 2 / (np.sum(side**2, axis=1) + 1e-300)
-            dof = np.maximum(count - spent, 1)[:, None]
-            cross = side * x
-            self.sides.append((side, 2 * cross, np.sum(cross * x, 1)[:, None], dof))
-
-    def residuals(self, values: np.ndarray) -> np.ndarray:
-        """Remove the nuisance, and the rounding error that a constant would leave."""
-        left = values - self.span @ (self.span.T @ values)
-        return left * (np.sum(left**2, axis=0) > 1e-24 * np.sum(values**2, axis=0))
-
-    def fit(self, left: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return the effect, its variance and degrees of freedom, for each version."""
-        estimate, square = self.slope @ left, left * left
-        # Groups that are each constant, but differ, must give a large and finite t.
-        floor = 1e-12 * square.mean(axis=0) / self.norm + 1e-100
-        variance: np.ndarray | float = 0.0
-        wobble: np.ndarray | float = 0.0
-        for weight, cross, quartic, dof in self.sides:
-            part = (estimate * quartic - cross @ left) * estimate + weight @ square
-            np.maximum(part, floor, out=part)
-            variance = variance + part
-            wobble = wobble + part * part / dof
-        return estimate, np.asarray(variance), np.square(variance) / wobble
-
-
-def _normalise(
-    estimate: np.ndarray, variance: np.ndarray, dof: np.ndarray
-) -> np.ndarray:
-    """Map t to z (Wallace 1959), so that a column with few degrees gains nothing."""
-    size = np.sqrt(dof * np.log1p(estimate * estimate / (variance * dof)))
-    return np.copysign(size * (1 - 2 / (8 * dof + 3)), estimate)
-
-
-def _effect_size(
-    design: Design, model: _Regression, left: np.ndarray, estimate: np.ndarray
-) -> np.ndarray:
-    total = np.sum(left**2, axis=0) + 1e-300
-    if design.kind == "score":
-        return estimate * np.sqrt(model.norm[0] / total)
-    dof = model.residual_dof
-    residual = np.maximum(total - estimate**2 * model.norm[0], 1e-12 * total)
-    return estimate / np.sqrt(residual / dof) * (1 - 3 / (4 * dof - 1))
 
 
 def _patterns(present: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -122,13 +82,14 @@ def _patterns(present: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
 
 def exceedance(null: np.ndarray, observed: np.ndarray) -> np.ndarray:
     """Return the share of ``null`` that reaches each value, ties included."""
-    return 1 - np.searchsorted(np.sort(null), observed * (1 - 1e-7)) / len(null)
+    below = np.searchsorted(np.sort(null), observed * (1 - 1e-7))
+    return np.maximum(len(null) - below, 1) / len(null)
 
 
 def permute(
     quantities: list[np.ndarray],
     design: Design,
-    versions: np.ndarray,
+    versions: Versions,
     threshold: float = np.inf,
 ) -> Tested:
     """Test each column, and correct by the largest statistic of each permutation.
@@ -139,7 +100,7 @@ def permute(
         A column must pass on all of them. The first is NaN where a unit is missing.
     design : Design
         The model.
-    versions : ndarray, shape (n_permutations, n_units)
+    versions : Versions
         What ``design.rearrange`` gave.
     threshold : float
         The size of z beyond which the permuted statistics are kept.
@@ -147,33 +108,34 @@ def permute(
     n_columns = quantities[0].shape[1]
     summary = np.full((4, n_columns), np.nan)
     observed = np.zeros((len(quantities), n_columns))
-    largest = np.zeros((len(quantities), len(versions)))
-    nothing = (np.empty(0, int), np.empty(0, int), np.empty(0))
-    beyond = [[nothing] for _ in quantities]
-    width = max(16, BLOCK_VALUES // len(versions))
+    ways = [way for way in versions if way is not None]
+    nulls = [[Null(len(way), threshold) for way in ways] for _ in quantities]
+    width = max(16, BLOCK_VALUES // max(map(len, ways)))
     with progress(None, "Permutations", n_columns) as bar:
         for rows, alike in _patterns(~np.isnan(quantities[0])):
             if not design.is_testable(rows):
                 continue
-            model = _Regression(design, versions, rows)
+            model = Relabelled(design, versions.effects, rows)
+            flipped = [Flipped(model, signs[:, rows]) for signs in ways[1:]]
             for columns in np.split(alike, range(width, len(alike), width)):
                 for q, values in enumerate(quantities):
                     left = model.residuals(values[np.ix_(rows, columns)])
-                    estimate, variance, dof = model.fit(left)
-                    z = _normalise(estimate, variance, dof)
-                    observed[q, columns] = z[0]
-                    size = np.abs(z)
-                    np.maximum(largest[q], size.max(axis=1), out=largest[q])
-                    version, column = np.nonzero(size > threshold)
-                    beyond[q].append((version, columns[column], z[version, column]))
+                    fits = [way.fit(left) for way in (model, *flipped)]
+                    for null, fit in zip(nulls[q], fits, strict=True):
+                        null.add(fit.z(), columns)
+                    seen = Fit(*(array[0] for array in fits[0]))
+                    observed[q, columns] = seen.z()
                     if q == 0:
-                        g = _effect_size(design, model, left, estimate[0])
-                        summary[:, columns] = estimate[0], variance[0] ** 0.5, dof[0], g
+                        g = model.effect_size(left, seen.estimate)
+                        summary[:, columns] = *seen, g
                 bar.update(len(columns))
+    pvalues = [
+        exceedance(null.largest, np.abs(z))
+        for z, own in zip(observed, nulls, strict=True)
+        for null in own
+    ]
     agree = np.abs(np.sign(observed).sum(axis=0)) == len(quantities)
-    pvalue = np.max(list(map(exceedance, largest, np.abs(observed))), axis=0)
-    excursions = [tuple(map(np.concatenate, zip(*b, strict=True))) for b in beyond]
-    estimate, error, dof, g = summary
-    return Tested(
-        estimate, error, dof, g, observed, np.where(agree, pvalue, 1.0), excursions
-    )
+    pvalue = np.where(agree, np.max(pvalues, axis=0), 1.0)
+    estimate, variance, dof, g = summary
+    flat = [null for own in nulls for null in own]
+    return Tested(estimate, np.sqrt(variance), dof, g, observed, pvalue, flat)

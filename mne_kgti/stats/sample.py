@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from ..core.resources import require_memory
 from ..estimators.containers import CARRIED, good_nodes
+from ..recording.conditions import Trials
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +37,19 @@ class Sample:
     def __len__(self) -> int:
         return len(self.n_samples)
 
-    def take(self, units: slice) -> Self:
+    def take(self, units: slice | list[int]) -> Self:
         """Keep some units."""
         values = {key: array[units] for key, array in self.values.items()}
         return replace(self, values=values, n_samples=self.n_samples[units])
+
+    def pool(self, groups: Sequence[list[int]]) -> Self:
+        """Make one unit of the mean of each group of units."""
+        values = {
+            key: np.stack([mean_present(array[group], 0) for group in groups])
+            for key, array in self.values.items()
+        }
+        n_samples = np.array([self.n_samples[group].mean() for group in groups])
+        return replace(self, values=values, n_samples=n_samples)
 
 
 def is_result(item: Any) -> bool:
@@ -75,16 +86,19 @@ def axes_of(con: Any) -> dict[str, np.ndarray]:
     }
 
 
+def _carries(con: Any, key: str) -> bool:
+    # append() and combine() change the data and leave the attributes as they were.
+    return key in CARRIED and np.size(con.attrs.get(key, ())) == con.xarray.size
+
+
 def holds(con: Any, key: str) -> bool:
     """Tell whether a result has ``key``, as its measure or beside it."""
-    return key in ("data", con.attrs.get("measure")) or (
-        key in CARRIED and key in con.attrs
-    )
+    return key in ("data", con.attrs.get("measure")) or _carries(con, key)
 
 
 def graphs_of(con: Any, key: str = "data") -> np.ndarray:
     """Return (epoch, source, target, ...) with NaN for bad channels and self-loops."""
-    if key in CARRIED and key in con.attrs:
+    if _carries(con, key):
         values = np.array(con.attrs[key], dtype=float)
     else:
         values = np.array(con.get_data("dense"), dtype=float)
@@ -93,6 +107,37 @@ def graphs_of(con: Any, key: str = "data") -> np.ndarray:
     good = good_nodes(con)
     values[:, ~np.outer(good, good) | np.eye(len(good), dtype=bool)] = np.nan
     return values
+
+
+def trials_of(con: Any) -> Trials:
+    """Return the events and metadata of a result with a graph for each epoch."""
+    size = con.xarray.shape[0]
+    metadata = con.metadata if con.metadata is not None and con.metadata.size else None
+    if con.events is None or np.size(con.events) != 3 * size:
+        return Trials(size, None, None, metadata)
+    return Trials(size, np.reshape(con.events, (-1, 3)), con.event_id, metadata)
+
+
+def epoch_table(trials: Trials) -> pd.DataFrame:
+    """Return the metadata of each epoch, with its ``event_name``."""
+    table = pd.DataFrame(index=range(trials.size))
+    if trials.metadata is not None:
+        table = trials.metadata.reset_index(drop=True)
+    if trials.events is None or not trials.event_id:
+        return table
+    name_of = {code: name for name, code in trials.event_id.items()}
+    return table.assign(event_name=[name_of.get(code) for code in trials.events[:, 2]])
+
+
+def epochs_by(trials: Trials, column: str) -> dict[Any, list[int]]:
+    """Return the epochs that have each value of a column of ``epoch_table``."""
+    table = epoch_table(trials)
+    if column not in table:
+        raise ValueError(
+            f"The epochs have no column {column!r}, only {list(table.columns)}."
+        )
+    groups = table.groupby(column, sort=False, observed=True)
+    return {key: rows.index.tolist() for key, rows in groups}
 
 
 def _check_alike(results: Sequence[Any]) -> None:

@@ -1,0 +1,160 @@
+"""A graph for each window of time."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import mne
+import numpy as np
+from mne.utils import warn
+
+from ..core.resources import require_memory
+from ..estimators.base import BaseGraph
+from ..estimators.containers import CARRIED, Graph, stack_times
+from ..estimators.progress import progress
+from ..recording.inputs import as_recording
+from ..recording.parts import Windows, as_chunk, is_usable, plan_windows
+from ..recording.recording import Recording
+from .common import fresh_estimator
+
+
+def fit_windows(
+    model: BaseGraph, whole: Recording, parts: Sequence[Recording]
+) -> Iterator[Graph | None]:
+    """Fit each part, giving None for one that bad data have left too little of."""
+    most = max(part.n_samples for part in parts)
+    usable = [is_usable(part, most // 2) for part in parts]
+    graphs = None
+    for i, part in enumerate(parts):
+        if not usable[i]:
+            yield None
+            continue
+        if graphs is None:
+            rest = [p for p, ok in zip(parts[i:], usable[i:], strict=True) if ok]
+            graphs = model._fit_parts(whole, rest)
+        try:
+            yield next(graphs)
+        except ValueError as error:
+            fullest = (p for p in parts if p.n_samples == most)
+            if part.n_samples == most and len(part.spans) == min(
+                len(p.spans) for p in fullest
+            ):
+                raise ValueError(f"A whole window cannot be fitted: {error}") from error
+            graphs = None
+            yield None
+
+
+def _snapshots(
+    model: Any, recording: Recording, windows: Windows
+) -> Iterator[Graph | None]:
+    done = windows.starts[0]
+    for start in windows.starts:
+        stop = start + windows.size
+        model.partial_fit(as_chunk(recording, done, stop))
+        done = stop
+        # A model that was fed nothing of late would pass its old graph for a new one.
+        recent = recording.keep_samples([(start, stop)])
+        yield model._graph() if is_usable(recent, windows.size // 2) else None
+
+
+def stack_windows(
+    graphs: Sequence[Graph | None], measure: str, times: np.ndarray, window: float
+) -> Any:
+    """Wrap the graphs, with NaN for a lost window and for a channel lost in one."""
+    fitted = [graph for graph in graphs if graph is not None]
+    if not fitted:
+        raise ValueError(
+            "Every window is lost to bad annotations, NaN or flat signals. Check the "
+            "annotations, or shorten the window."
+        )
+    bads = [name for name in fitted[0].bads if all(name in g.bads for g in fitted)]
+    filled = []
+    for graph in graphs:
+        like = graph or replace(fitted[0], bads=fitted[0].names, n_samples=0)
+        gap = np.isin(like.names, list(set(like.bads) - set(bads)))
+        if gap.any():
+            matrices = {key: like.matrix(key) for key in like.matrices}
+            for matrix in matrices.values():
+                matrix[gap] = matrix[:, gap] = np.nan
+            like = replace(like, matrices=matrices, bads=bads)
+        filled.append(like)
+    con = stack_times(filled, measure, times.tolist())
+    for key in CARRIED:
+        if key in filled[0].matrices:
+            con.attrs[key] = np.stack([g.matrix(key) for g in filled], axis=-1).ravel()
+    lost = times[[graph is None for graph in graphs]]
+    con.attrs.update(window=float(window), lost=json.dumps(lost.tolist()))
+    return con
+
+
+@mne.verbose
+def kernel_connectivity_windows(
+    inst: Any,
+    estimator: BaseGraph | None = None,
+    *,
+    window: float,
+    step: float | None = None,
+    measure: str | Sequence[str] = "edges",
+    picks: Any = None,
+    tmin: float | None = None,
+    tmax: float | None = None,
+    sfreq: float | None = None,
+    names: Sequence[str] | None = None,
+    verbose: bool | str | int | None = None,
+    **options: Any,
+) -> Any:
+    """Follow the graph through time.
+
+    Windows slide along continuous data. In epochs, each window pools the same times of
+    every epoch. An :class:`OnlineKernelGraph` instead runs once through continuous
+    data and is read at the end of each window; its ``memory`` sets what it forgets.
+
+    Parameters
+    ----------
+    inst : Raw | Epochs | ndarray | list of ndarray
+        The recording. An array needs ``sfreq``. It is not altered.
+    estimator : KernelGraph | OnlineKernelGraph | None
+        As for :func:`kernel_connectivity`.
+    window : float
+        The length of a window, in seconds. Only whole windows are used.
+    step : float | None
+        The seconds from one window to the next. None is half a window.
+    measure, picks, tmin, tmax, sfreq, names, verbose
+        As for :func:`kernel_connectivity`.
+    **options
+        Any option of the estimator, in place of its own.
+
+    Returns
+    -------
+    TemporalConnectivity | SpectroTemporalConnectivity | list
+        Its times are the centres of the windows, or the ends for a running model. A
+        window that has lost over half of its samples to bad data, or too many to be
+        fitted, holds NaN, and its time is in ``attrs["lost"]`` as JSON.
+    """
+    model = fresh_estimator(estimator, **options)
+    measures = model._check_measures(measure)
+    recording = as_recording(
+        inst, picks=picks, tmin=tmin, tmax=tmax, sfreq=sfreq, names=names
+    )
+    windows = plan_windows(recording, window, step, tmin, tmax)
+    recording.require_graph()
+    count, n_nodes = len(windows.starts), len(recording.names)
+    require_memory(
+        8 * count * n_nodes**2 * (9 + 3 * len(measures)),
+        f"Keeping {count} graphs of {n_nodes} channels",
+        "Raise step, or pick fewer channels.",
+    )
+    if recording.continuous and hasattr(model, "partial_fit"):
+        fits, times = _snapshots(model, recording, windows), windows.times(recording, 1)
+    else:
+        fits = fit_windows(model, recording, windows.cut(recording))
+        times = windows.times(recording)
+    graphs = list(progress(fits, "Windows", count))
+    results = [stack_windows(graphs, name, times, window) for name in measures]
+    if n_lost := graphs.count(None):
+        warn(
+            f"{n_lost} of {count} windows are lost to bad data, and hold NaN.",
+            module="mne_kgti",
+        )
+    return results[0] if isinstance(measure, str) else results

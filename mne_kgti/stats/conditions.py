@@ -1,0 +1,180 @@
+"""Two conditions of one recording, whose trials or seizures are the units."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import mne
+import numpy as np
+
+from ..estimators.base import BaseGraph
+from ..estimators.containers import to_connectivity
+from ..estimators.progress import progress
+from ..functions.common import fresh_estimator
+from ..recording.conditions import Trials, split_conditions
+from ..recording.inputs import as_recording
+from ..recording.parts import pool, trials
+from ..recording.recording import Recording
+from .blocks import BLOCKS, in_blocks
+from .cells import make_cells
+from .comparison import Comparison
+from .groups import compare_two
+from .sample import epochs_by, is_result, trials_of
+
+
+def _disjoint(first: Sequence[Any], second: Sequence[Any]) -> None:
+    if not first or not second or set(first) & set(second):
+        raise ValueError(
+            "Each condition must select some data, and none that the other selects."
+        )
+
+
+def _pairs(
+    about: Trials, column: str, chosen: Mapping[str, Sequence[int]]
+) -> dict[str, list[list[int]]]:
+    """Return each condition's epochs for each value of ``column`` that both have."""
+    groups = [
+        [sorted(set(epochs) & set(own)) for own in chosen.values()]
+        for epochs in epochs_by(about, column).values()
+    ]
+    if not (whole := [group for group in groups if all(group)]):
+        raise ValueError(f"No value of {column!r} occurs in both conditions.")
+    return {label: [group[i] for group in whole] for i, label in enumerate(chosen)}
+
+
+def _fit_cells(
+    model: BaseGraph, whole: Recording, blocks: Mapping[str, list[Recording]]
+) -> dict[str, list[Any]]:
+    parts = [part for own in blocks.values() for part in own]
+    graphs = iter(progress(model._fit_parts(whole, parts), "Blocks", len(parts)))
+    return {
+        label: [to_connectivity(next(graphs), "strength") for _ in own]
+        for label, own in blocks.items()
+    }
+
+
+def _fit_conditions(
+    model: BaseGraph,
+    whole: Recording,
+    parts: Mapping[str, Recording],
+    pair_by: str | None,
+    n_blocks: int | None,
+) -> dict[str, list[Any]]:
+    first, second = parts.values()
+    if whole.continuous:
+        shared = first.keep_samples([span[1:] for span in second.spans]).spans
+        _disjoint([*first.spans, *shared], [*second.spans, *shared])
+    else:
+        _disjoint(first.epochs, second.epochs)
+    if pair_by is not None:
+        chosen = {label: part.epochs for label, part in parts.items()}
+        pairs = _pairs(Trials.of(whole), pair_by, chosen)
+        blocks = {k: list(map(whole.keep_epochs, own)) for k, own in pairs.items()}
+        return _fit_cells(model, whole, blocks)
+    least = min(first.n_samples, second.n_samples)
+    units = {
+        label: trials(
+            part,
+            BLOCKS[-1] if whole.continuous else 2,
+            (n_blocks or BLOCKS[0]) * part.n_samples // least,
+        )
+        for label, part in parts.items()
+    }
+
+    def fit(count: int) -> dict[str, list[Any]]:
+        # Blocks hold as much data in both conditions, so the larger has more of them.
+        blocks = {
+            label: pool(
+                own, min(len(own), round(count * parts[label].n_samples / least))
+            )
+            for label, own in units.items()
+        }
+        return _fit_cells(model, whole, blocks)
+
+    return in_blocks(fit, n_blocks, min(map(len, units.values())))
+
+
+@mne.verbose
+def compare_conditions(
+    inst: Any,
+    a: Any,
+    b: Any,
+    estimator: BaseGraph | None = None,
+    *,
+    pair_by: str | None = None,
+    n_blocks: int | None = None,
+    picks: Any = None,
+    tmin: float | None = None,
+    tmax: float | None = None,
+    sfreq: float | None = None,
+    names: Sequence[str] | None = None,
+    quantity: str = "auto",
+    threshold: float | None = None,
+    n_permutations: int = 2000,
+    rng: int | np.random.Generator | None = None,
+    verbose: bool | str | int | None = None,
+    **options: Any,
+) -> Comparison:
+    """Test where the graphs of two conditions differ within one subject.
+
+    Consecutive trials of a condition are pooled into blocks. Each block is fitted
+    alone, and the blocks are compared as subjects are by :func:`compare_groups`.
+
+    Parameters
+    ----------
+    inst : Raw | Epochs | ndarray | EpochConnectivity
+        The recording, or a result with a graph for each epoch.
+    a, b : str | list
+        The conditions, as for :func:`~mne_kgti.kernel_connectivity_conditions`.
+    estimator : KernelGraph | OnlineKernelGraph | None
+        As for :func:`~mne_kgti.kernel_connectivity`.
+    pair_by : str | None
+        A column of the metadata, such as ``"seizure"``, for a paired test. The epochs
+        that share a value are one block of each condition.
+    n_blocks : int | None
+        The number of blocks of the smaller condition. None takes up to 16, and fewer
+        where they would be too short to fit.
+    picks, tmin, tmax, sfreq, names
+        As for :func:`~mne_kgti.kernel_connectivity`.
+    quantity, threshold, n_permutations, rng, verbose
+        As for :func:`compare_groups`.
+    **options
+        Any option of the estimator, in place of its own.
+
+    Returns
+    -------
+    Comparison
+        Differences are ``a`` less ``b``. It speaks of this subject only.
+    """
+    named = isinstance(a, str) and isinstance(b, str) and a != b
+    selections = {a: a, b: b} if named else dict(a=a, b=b)
+    if not is_result(inst):
+        model = fresh_estimator(estimator, **options)
+        whole = as_recording(
+            inst, picks=picks, tmin=tmin, tmax=tmax, sfreq=sfreq, names=names
+        )
+        whole.require_graph()
+        parts = split_conditions(inst, whole, selections)
+        fits = _fit_conditions(model, whole, parts, pair_by, n_blocks)
+        cells = make_cells(fits, quantity)
+    else:
+        unused = (estimator, n_blocks, picks, tmin, tmax, sfreq, names)
+        if not inst.is_epoched or options or any(v is not None for v in unused):
+            raise ValueError(
+                "A result must have a graph for each epoch, and takes no options of "
+                "the fit. Pass the recording itself."
+            )
+        about, sample = trials_of(inst), make_cells(dict(inst=inst), quantity)["inst"]
+        chosen = {label: about.select(s) for label, s in selections.items()}
+        _disjoint(*chosen.values())
+        if pair_by is None:
+            cells = {label: sample.take(epochs) for label, epochs in chosen.items()}
+        else:
+            pairs = _pairs(about, pair_by, chosen)
+            cells = {label: sample.pool(own) for label, own in pairs.items()}
+    return compare_two(
+        cells,
+        paired=pair_by is not None,
+        threshold=threshold,
+        n_permutations=n_permutations,
+        rng=rng,
+    )
