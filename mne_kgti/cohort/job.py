@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import multiprocessing
 import os
 import threading
 import warnings
@@ -13,6 +14,7 @@ from typing import Any, NamedTuple
 
 import mne
 import numpy as np
+from tqdm import tqdm
 
 from .. import __version__
 from ..core.errors import describe
@@ -26,6 +28,7 @@ from .outputs import Results, from_netcdf, result_name, to_netcdf
 
 # Dask runs jobs in threads, and neither warning filters nor figures are thread-safe.
 _ONE_AT_A_TIME = threading.Lock()
+_BAR_LOCK = threading.RLock()
 
 
 def _plain(value: Any) -> Any:
@@ -94,6 +97,9 @@ class Job:
 
     def run(self, file: Path, folder: Path | None, n_threads: int | None) -> Outcome:
         """Do one file. Whatever goes wrong is returned, so that the rest go on."""
+        if multiprocessing.parent_process() is not None:
+            # tqdm's own lock is a semaphore, reported as leaked if a worker is stopped.
+            tqdm.set_lock(_BAR_LOCK)
         alone = threading.current_thread() is threading.main_thread()
         with warnings.catch_warnings(record=True) if alone else nullcontext() as caught:
             try:

@@ -2,8 +2,10 @@
 
 import io
 import re
+import sys
 import warnings
 from collections.abc import Iterable
+from contextlib import nullcontext
 from typing import Any
 
 import mne_connectivity as mc
@@ -25,7 +27,10 @@ def result_name(parts: Iterable[str | None], taken: Iterable[str]) -> str:
 def to_netcdf(con: Any) -> bytes:
     """Serialise in memory, since HDF5 does not survive a write that fails."""
     buffer = io.BytesIO()
-    with warnings.catch_warnings():
+    # Beside a Dask cluster, xarray would ask it for a lock named after the buffer.
+    dask = sys.modules.get("dask.config")
+    locally = dask.set(scheduler="synchronous") if dask else nullcontext()
+    with locally, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "You are writing invalid netcdf")
         con.save(buffer)
     return buffer.getvalue()

@@ -2,10 +2,13 @@
 
 import hashlib
 import os
+import signal
+import threading
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -76,6 +79,19 @@ def assign_folders(files: list[Path], out: Any) -> dict[Path, Path | None]:
     }
 
 
+@contextmanager
+def _deaf_children() -> Iterator[None]:
+    """Start processes that ignore Ctrl-C, so that only this one answers it."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
 def run_jobs(
     job: Job, folders: Mapping[Path, Path | None], n_jobs: int
 ) -> Iterator[Outcome]:
@@ -90,9 +106,9 @@ def run_jobs(
         parallel = joblib.Parallel(
             workers, return_as="generator_unordered", batch_size=1
         )
-        return parallel(
-            joblib.delayed(job.run)(file, folders[file], n_threads) for file in files
-        )
+        task = joblib.delayed(job.run)
+        with _deaf_children() if workers > 1 else nullcontext():
+            return parallel(task(file, folders[file], n_threads) for file in files)
 
     try:
         for outcome in run(list(folders)):

@@ -29,7 +29,7 @@ def check_counts(least: int = 1, **counts: Any) -> None:
 def check_positive(**values: Any) -> None:
     """Refuse options that are not positive, finite numbers."""
     for name, value in values.items():
-        if not (isinstance(value, Real) and 0 < value < np.inf):
+        if not (isinstance(value, Real) and 0 < float(value) < np.inf):
             raise ValueError(f"{name} must be a positive number, got {value!r}.")
 
 

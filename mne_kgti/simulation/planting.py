@@ -150,7 +150,7 @@ def plant_links(
     for _ in range(_MAX_ROUNDS):
         moved = []
         for target in stale:
-            new = sum(map(sent, np.flatnonzero(pairs[:, 1] == target)))
+            new = sum(map(sent, np.flatnonzero(pairs[:, 1] == target).tolist()))
             new = background[target] + new
             if np.nanmax(np.abs(new - data[target])) > 1e-10 * np.nanstd(new):
                 moved.append(target)

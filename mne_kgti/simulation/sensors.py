@@ -53,8 +53,8 @@ def _info(n_channels: int, sfreq: float, ch_type: str) -> mne.Info:
         row, column = np.divmod(np.arange(n_channels), np.ceil(np.sqrt(n_channels)))
         x, y = column - column.max() / 2, row.max() / 2 - row
         grid = 0.01 * np.column_stack([x, y, np.full(n_channels, 7)])
-        positions = dict(zip(names, grid, strict=True))
-        info.set_montage(mne.channels.make_dig_montage(positions, coord_frame="head"))
+        places = dict(zip(names, grid, strict=True))
+        info.set_montage(mne.channels.make_dig_montage(places, coord_frame="head"))
     return info
 
 
