@@ -3,29 +3,24 @@
 import numba
 import numpy as np
 
+from .lanes import LANES, fma, if_less, load, spread, store
+
 
 @numba.njit(cache=True, nogil=True)
-def _admit(
-    points: np.ndarray, first: int, squared_radius: float, chosen: np.ndarray
-) -> int:
-    """Append to ``chosen[:first]`` each later point that is far from all chosen."""
-    size, last = first, 0
-    for i in range(first, len(points)):
-        novel = True
-        # Signals are smooth, so the atom that covered the last point is tried first.
-        for step in range(size):
-            atom = last + step if last + step < size else last + step - size
-            squared = 0.0
-            for dim in range(points.shape[1]):
-                gap = points[i, dim] - points[chosen[atom], dim]
-                squared += gap * gap
-            if squared < squared_radius:
-                novel, last = False, atom
-                break
-        if novel:
-            chosen[size] = i
-            size += 1
-    return size
+def _admit(points: np.ndarray, n_old: int, limit: float, nearest: np.ndarray) -> None:
+    """Leave in ``nearest`` -1 for each atom; the first ``n_old`` columns are atoms."""
+    n_dims, width = points.shape
+    for atom in range(width - LANES):
+        if atom >= n_old and nearest[atom] < limit:
+            continue
+        nearest[atom] = -1.0
+        for i in range(max(atom + 1, n_old), width - LANES, LANES):
+            squared = spread(0.0)
+            for dim in range(n_dims):
+                gap = load(points, dim * width + i) - spread(points[dim, atom])
+                squared = fma(gap, gap, squared)
+            before = load(nearest, i)
+            store(nearest, i, if_less(squared, before, squared, before))
 
 
 def admitted(points: np.ndarray, atoms: np.ndarray, radius: float) -> np.ndarray:
@@ -34,11 +29,12 @@ def admitted(points: np.ndarray, atoms: np.ndarray, radius: float) -> np.ndarray
     Both are (n, n_dims). A point joins if no atom, old or new, is closer to it than
     ``radius``, which is to say that no kernel value exceeds the coherence.
     """
-    stacked = np.empty((len(atoms) + len(points), points.shape[1]))
-    stacked[: len(atoms)], stacked[len(atoms) :] = atoms, points
-    chosen = np.arange(len(stacked))
-    size = _admit(stacked, len(atoms), float(radius) ** 2, chosen)
-    return chosen[len(atoms) : size] - len(atoms)
+    n_old = len(atoms)
+    columns = np.zeros((points.shape[1], n_old + len(points) + LANES))
+    columns[:, :n_old], columns[:, n_old:-LANES] = atoms.T, points.T
+    nearest = np.full(columns.shape[1], np.inf)
+    _admit(columns, n_old, float(radius) ** 2, nearest)
+    return (nearest[n_old:-LANES] < 0).nonzero()[0]
 
 
 def select_atoms(points: np.ndarray, radius: float) -> np.ndarray:

@@ -1,0 +1,323 @@
+"""The online estimator: one pass of group zero-attracting kernel LMS."""
+
+from collections.abc import Iterator, Sequence
+from os import PathLike
+from typing import Any, Self
+
+import mne
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from ..core.tracker import WARM_UP
+from ..recording.inputs import as_recording
+from ..recording.recording import Recording
+from .base import BaseGraph
+from .containers import Graph
+from .online_options import PRESETS
+from .progress import progress
+from .run import Run
+
+
+class OnlineKernelGraph(BaseGraph):
+    """Follow a directed, nonlinear graph as the samples arrive.
+
+    The defaults need no tuning, use past samples only and do not depend on units.
+    :meth:`from_paper` gives Algorithm 1 of Moscu, Borsoi and Richard (2020) exactly.
+
+    Each option from ``kernel`` to ``n_lags`` is one value, or a list with one for each
+    channel. A nested list, as in ``bandwidth=[[0.5, 2]]``, gives every channel several
+    kernels at once.
+
+    Parameters
+    ----------
+    kernel : "gaussian" | "exponential"
+        The kernel of a source.
+    bandwidth : float
+        Its width σ, in standard deviations. With ``algorithm="paper"``, in microvolts
+        (fT and fT/cm for MEG) for MNE objects, and in its own units for an array.
+    coherence : float
+        The bound ξ, between 0 and 1. A sample joins a source's dictionary if none of
+        its kernel values exceeds it.
+    step_size : float | None
+        The step μ of a target. By default it is normalised, between 0 and 1, and None
+        takes it from ``memory``. With ``algorithm="paper"`` it is the paper's.
+    sparsity : float
+        The pull η of each source's coefficients towards zero.
+    threshold : float | None
+        The least strength τ of an edge into a target. None tests each edge on the data;
+        with ``algorithm="paper"`` it takes 0.3 of the largest strength.
+    n_lags : int | None
+        How many samples L of a source are used. None covers 50 ms, and at least five.
+    instantaneous : bool
+        Whether these begin at lag 0, in place of lag 1.
+    memory : float | None
+        The seconds in which old evidence fades to 1/e. None takes 6 s, and at least
+        1500 samples; with ``algorithm="paper"`` nothing fades.
+    algorithm : "whitened" | "paper"
+        The first cleans the signals, takes out each target's own past, whitens each
+        source's features and normalises the step. The second does none of that.
+    history : int | None
+        Keep a snapshot of the strengths every this many samples.
+    n_jobs : int | None
+        The number of threads. None uses every core.
+
+    Attributes
+    ----------
+    names_ : list of str
+        The channels, bad ones included.
+    strength_, adjacency_ : ndarray, shape (n_channels, n_channels)
+        The norms ‖α‖ and the edges, as [source, target].
+    dictionary_sizes_ : ndarray, shape (n_channels,)
+        The number of atoms of each source.
+    n_samples_seen_ : int
+        The number of clean samples so far.
+    history_, dictionary_history_, history_samples_ : ndarray
+        With ``history``: the strengths, the dictionary sizes and the number of samples
+        at each snapshot, which is their first axis.
+    """
+
+    def __init__(
+        self,
+        *,
+        kernel: Any = "gaussian",
+        bandwidth: Any = 1.0,
+        coherence: Any = 0.8,
+        step_size: Any = None,
+        sparsity: Any = 0.0,
+        threshold: Any = None,
+        n_lags: Any = None,
+        instantaneous: bool = False,
+        memory: float | None = None,
+        algorithm: str = "whitened",
+        history: int | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.kernel = kernel
+        self.bandwidth = bandwidth
+        self.coherence = coherence
+        self.step_size = step_size
+        self.sparsity = sparsity
+        self.threshold = threshold
+        self.n_lags = n_lags
+        self.instantaneous = instantaneous
+        self.memory = memory
+        self.algorithm = algorithm
+        self.history = history
+        self.n_jobs = n_jobs
+
+    @classmethod
+    def from_paper(cls, name: str, **overrides: Any) -> Self:
+        """Return Algorithm 1 with the settings of one of the paper's experiments.
+
+        Parameters
+        ----------
+        name : "lorenz" | "ecog" | "eeg"
+            The experiment.
+        **overrides
+            Options in place of the preset's.
+
+        Returns
+        -------
+        OnlineKernelGraph
+            An estimator that has seen no data.
+        """
+        if not isinstance(name, str) or name not in PRESETS:
+            raise ValueError(f"name must be one of {tuple(PRESETS)}, got {name!r}.")
+        return cls(**PRESETS[name] | overrides)
+
+    def _options(self) -> dict[str, Any]:
+        """Return the options as plain values, which compare and save as they are."""
+        return {name: _plain(value) for name, value in self.get_params().items()}
+
+    def _fit(self, recording: Recording) -> None:
+        recording.require_graph()
+        run = Run.start(recording, self._options())
+        self._consume(run, recording)
+        paper = self.algorithm == "paper"
+        needed, longest = run.settings.reach + 1, max(s.size for s in recording.spans)
+        if longest < needed:
+            raise ValueError(
+                f"The lags need {needed} samples in a row, but the longest epoch or "
+                f"clean stretch has {longest}. Lower n_lags, or use longer epochs; "
+                "arrays are (channels, times)."
+            )
+        if not paper and recording.n_samples < WARM_UP:
+            raise ValueError(
+                f"At least {WARM_UP} samples are needed, got {recording.n_samples}. "
+                "Arrays are (channels, times)."
+            )
+        self._run = run
+
+    def _consume(self, run: Run, recording: Recording) -> None:
+        steps = run.learn(recording)
+        if recording.n_samples < 1000:  # a bar would cost more than the work
+            sum(steps)
+            return
+        with progress(None, "Samples", recording.n_samples) as bar:
+            for size in steps:
+                bar.update(size)
+
+    def _resume(self, recording: Recording, named: bool) -> Run:
+        """Return a run that can take ``recording``, leaving the model as it is."""
+        if not self.__sklearn_is_fitted__():
+            return Run.start(recording, self._options())
+        self._run.check(recording, named)
+        return self._run.fork(self._options())
+
+    def _follow(self, recording: Recording, named: bool, every: int) -> Iterator[None]:
+        """Learn from a chunk, pausing each time that ``every`` samples are complete."""
+        run = self._resume(recording, named)
+        for _ in run.learn(recording, [every]):
+            if run.feed.n_samples % every == 0:
+                self._run = run.fork(run.options)
+                yield
+        self._run = run
+
+    @mne.verbose
+    def partial_fit(
+        self,
+        inst: Any,
+        y: None = None,
+        *,
+        picks: Any = None,
+        sfreq: float | None = None,
+        names: Sequence[str] | None = None,
+        verbose: bool | str | int | None = None,
+    ) -> Self:
+        """Go on learning from one more chunk. A chunk that fails changes nothing.
+
+        Parameters
+        ----------
+        inst : Raw | Epochs | ndarray | list of ndarray
+            The chunk. ``Raw`` and (channels, times) arrays follow on from the chunk
+            before; epochs never do. Give samples that were lost as NaN.
+        y : None
+            Ignored; present for scikit-learn's pipelines.
+        picks : str | array-like | slice | None
+            The channels, as in MNE; the same for every chunk.
+        sfreq : float | None
+            The sampling rate of an array, in hertz. The first chunk's is kept.
+        names : list of str | None
+            The channel names of an array. The first chunk's are kept.
+        verbose : bool | str | int | None
+            MNE's log level for this call.
+
+        Returns
+        -------
+        self
+            The estimator.
+        """
+        recording = as_recording(inst, picks=picks, sfreq=sfreq, names=names)
+        run = self._resume(recording, names is not None or recording.info is not None)
+        self._consume(run, recording)
+        self._run = run
+        return self
+
+    def predict(self, inst: Any, *, picks: Any = None) -> np.ndarray | list[np.ndarray]:
+        """Predict each sample from the lags that the model uses, without learning.
+
+        Parameters
+        ----------
+        inst : Raw | Epochs | ndarray | list of ndarray
+            Data with the model's channels and rate.
+        picks : str | array-like | slice | None
+            The channels. None takes the model's from an MNE object.
+
+        Returns
+        -------
+        ndarray | list of ndarray
+            In the shape and units of the data; a list if epochs differ in length. NaN
+            for bad channels and bad samples, and where the lags are not all there.
+        """
+        run = self._fitted()
+        if picks is None and isinstance(inst, mne.io.BaseRaw | mne.BaseEpochs):
+            picks = [name for name in run.names if name in inst.ch_names] or None
+        recording = as_recording(inst, picks=picks)
+        run.check(recording, recording.info is not None)
+        out = [np.full((len(run.names), n), np.nan) for n in recording.lengths]
+        for span in recording.spans:
+            out[span.epoch][:, span.start : span.stop] = run.predict(
+                recording.read(span)
+            )
+        if recording.continuous:
+            return out[0]
+        return np.array(out) if len(set(recording.lengths)) == 1 else out
+
+    def save(self, fname: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write a checkpoint, from which :func:`~mne_kgti.read_model` resumes.
+
+        Parameters
+        ----------
+        fname : path-like
+            The file, usually ending in ``.npz``. It is replaced whole or not at all.
+        overwrite : bool
+            Whether a file of that name may be replaced.
+        """
+        from .checkpoint import write_run
+
+        write_run(fname, self._fitted().fork(self._options()), overwrite)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_run" in vars(self)
+
+    def _fitted(self) -> Run:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        return self._run
+
+    def _graph(self) -> Graph:
+        return self._fitted().graph(_plain(self.threshold))
+
+    def _snapshots(self, part: int, shape: tuple[int, ...]) -> np.ndarray:
+        run = self._fitted()
+        if not (run.history or self.history):
+            raise AttributeError(
+                "No history was kept. Set history= to a number of samples, and refit."
+            )
+        return np.array([entry[part] for entry in run.history]).reshape(-1, *shape)
+
+    @property
+    def names_(self) -> list[str]:
+        """The channels, bad ones included."""
+        return list(self._fitted().names)
+
+    @property
+    def strength_(self) -> np.ndarray:
+        """The norms ‖α‖, as [source, target]."""
+        return self._fitted().strength()
+
+    @property
+    def adjacency_(self) -> np.ndarray:
+        """The edges, as [source, target]."""
+        return self._fitted().adjacency(self.strength_, self.threshold)
+
+    @property
+    def dictionary_sizes_(self) -> np.ndarray:
+        """The number of atoms of each source."""
+        return self._fitted().sizes()
+
+    @property
+    def n_samples_seen_(self) -> int:
+        """The number of clean samples so far."""
+        return self._fitted().feed.n_samples
+
+    @property
+    def history_samples_(self) -> np.ndarray:
+        """The number of samples at each snapshot."""
+        return self._snapshots(0, ())
+
+    @property
+    def history_(self) -> np.ndarray:
+        """The strengths at each snapshot."""
+        return self._snapshots(1, (len(self.names_),) * 2)
+
+    @property
+    def dictionary_history_(self) -> np.ndarray:
+        """The dictionary sizes at each snapshot."""
+        return self._snapshots(2, (len(self.names_),))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
