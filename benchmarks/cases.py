@@ -96,7 +96,9 @@ def evoked(x, sfreq, rng, jitter=0.0):
     t = np.arange(n_times) / sfreq - rng.uniform(0.2, 0.26, (n, 1))
     t = t - rng.normal(0, jitter, (n_epochs, 1, 1))
     gain = rng.uniform(0.5, 1.5, (n_epochs, 1, 1)) if jitter else 1.0
-    return epochs + 2 * gain * np.exp(-0.5 * (t / 0.03) ** 2) * np.cos(2 * np.pi * 5 * t)
+    return epochs + 2 * gain * np.exp(-0.5 * (t / 0.03) ** 2) * np.cos(
+        2 * np.pi * 5 * t
+    )
 
 
 NULLS = {

@@ -1,6 +1,7 @@
 """Turn Raw, Epochs, arrays and lists of arrays into a Recording."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -35,6 +36,22 @@ def as_recording(
     else:
         recording = _from_arrays(inst, picks, sfreq, names)
     return scan(recording.crop(tmin, tmax))
+
+
+def with_confounds(recording: Recording, confounds: Any) -> tuple[Recording, int]:
+    """Put the ``confounds`` channels last, picked or not, and count them."""
+    if confounds is None or np.size(confounds) == 0:
+        return recording, 0
+    if recording.reopen is None:
+        raise ValueError("confounds need Raw, Epochs or an array to be picked from.")
+    try:
+        extra = recording.reopen(confounds).names
+    except ValueError as error:
+        raise ValueError(str(error).replace("picks=", "confounds=")) from None
+    nodes = [name for name in recording.names if name not in extra]
+    both = recording.reopen([*nodes, *extra])
+    both = replace(both, spans=recording.spans, continuous=recording.continuous)
+    return scan(both), len(extra)
 
 
 def pick_channels(info: mne.Info, picks: Any) -> list[int]:
@@ -79,6 +96,7 @@ def _from_mne(inst: mne.io.BaseRaw | mne.BaseEpochs, picks: Any) -> Recording:
         flat=np.zeros(len(names), bool),
         sfreq=float(info["sfreq"]),
         info=info,
+        reopen=lambda others: _from_mne(inst, others),
     )
     if isinstance(inst, mne.io.BaseRaw):
 
@@ -190,4 +208,5 @@ def _from_arrays(
         lengths=lengths,
         continuous=continuous,
         read=lambda span: _real(epochs[span.epoch][index, span.start : span.stop]),
+        reopen=lambda others: _from_arrays(epochs, others, sfreq, names),
     )

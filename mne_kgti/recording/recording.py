@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -49,6 +49,8 @@ class Recording:
     read : callable
         Takes a Span and gives float64 (n_channels, n_samples), in the input's units.
         It may be a view of the user's data: never write to it.
+    reopen : callable
+        Takes picks and gives the same input with those channels, not yet scanned.
     info : mne.Info | None
         The input's info (all its channels), or None for arrays.
     tmin : float
@@ -71,6 +73,7 @@ class Recording:
     events: np.ndarray | None = None
     event_id: dict[str, int] | None = None
     metadata: "pd.DataFrame | None" = None
+    reopen: "Callable[[Any], Recording] | None" = None
 
     @property
     def good(self) -> np.ndarray:
@@ -92,6 +95,17 @@ class Recording:
         size = max(1024, BLOCK_VALUES // len(self.names))
         for start in range(span.start, span.stop, size):
             yield self.read(Span(span.epoch, start, min(start + size, span.stop)))
+
+    def map_spans(
+        self, function: Callable[[np.ndarray], np.ndarray]
+    ) -> np.ndarray | list[np.ndarray]:
+        """Apply ``function`` to each span, into the input's shape with NaN elsewhere."""
+        out = [np.full((len(self.names), n), np.nan) for n in self.lengths]
+        for span in self.spans:
+            out[span.epoch][:, span.start : span.stop] = function(self.read(span))
+        if self.continuous:
+            return out[0]
+        return np.array(out) if len(set(self.lengths)) == 1 else out
 
     def keep_epochs(self, epochs: Iterable[int]) -> Self:
         """Keep the spans of some epochs."""

@@ -60,7 +60,7 @@ def epoch_spans(epochs: mne.BaseEpochs) -> list[Span]:
     return spans
 
 
-def _runs(mask: np.ndarray) -> np.ndarray:
+def runs(mask: np.ndarray) -> np.ndarray:
     """Return the (start, stop) of each run of True."""
     return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
 
@@ -78,7 +78,7 @@ def scan(recording: Recording) -> Recording:
             for channel in np.flatnonzero(np.isnan(least) & ~recording.marked):
                 row = block[channel]
                 least[channel], most[channel] = np.fmin.reduce(row), np.fmax.reduce(row)
-                holes.append((span, channel, start + _runs(np.isnan(row))))
+                holes.append((span, channel, start + runs(np.isnan(row))))
             low, high = np.fmin(low, least), np.fmax(high, most)
             start += block.shape[1]
         infinite = (np.isinf(low) | np.isinf(high)) & ~recording.marked
@@ -94,9 +94,9 @@ def scan(recording: Recording) -> Recording:
     # A channel that is NaN throughout is missing; it must not take the rest with it.
     marked = recording.marked | (~present & present.any())
     breaks: dict[Span, list[tuple[int, int]]] = {}
-    for span, channel, runs in holes:
+    for span, channel, gaps in holes:
         if not marked[channel]:
-            breaks.setdefault(span, []).extend(map(tuple, runs.tolist()))
+            breaks.setdefault(span, []).extend(map(tuple, gaps.tolist()))
     spans = tuple(
         Span(span.epoch, span.start + piece.start, span.start + piece.stop)
         for span in recording.spans

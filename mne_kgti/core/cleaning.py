@@ -1,0 +1,91 @@
+"""Take drift, mains lines and glitches out of a segment."""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy import signal
+
+_GLITCH = 12.0  # standard deviations of the step between samples
+_GLITCH_MARGIN = 3
+
+
+def _subtract_local_fit(x: np.ndarray, basis: np.ndarray, solver: np.ndarray) -> None:
+    """Fit ``basis`` in half-overlapping windows and subtract the cross-faded fits."""
+    size, n_times = basis.shape[1], x.shape[1]
+    if size == n_times:
+        x -= x @ solver @ basis
+        return
+    starts = np.linspace(0, n_times - size, -(-2 * n_times // size) - 1).astype(int)
+    fade = np.sin(np.pi * (np.arange(size) + 0.5) / size) ** 2
+    total = np.zeros(n_times)
+    for start in starts:
+        total[start : start + size] += fade
+    coefs = [x[:, start : start + size] @ solver for start in starts]
+    for start, coef in zip(starts, coefs, strict=True):
+        x[:, start : start + size] -= coef @ (
+            basis * (fade / total[start : start + size])
+        )
+
+
+@lru_cache(maxsize=16)
+def _trend(size: int, sloped: bool) -> tuple[np.ndarray, np.ndarray]:
+    basis = np.vander(np.linspace(-1, 1, size), 1 + sloped).T
+    return basis, basis.T / np.sum(basis**2, axis=1)
+
+
+def remove_drift(x: np.ndarray, window: int) -> None:
+    """Subtract a running straight line in place, or the mean of a short segment."""
+    size = min(window, x.shape[1])
+    _subtract_local_fit(x, *_trend(size, size >= max(16, window // 4)))
+
+
+@lru_cache(maxsize=16)
+def _hum(
+    size: int, lines: tuple[tuple[float, float], ...]
+) -> tuple[np.ndarray, np.ndarray]:
+    rows = []
+    for centre, half_width in lines:
+        # Slepian envelopes span all that a wandering line can do within the window.
+        product = half_width * size
+        count = int(2 * product + 2.5) if product > 0.1 else 1 + (product > 0.02)
+        envelopes = signal.windows.dpss(size, max(product, 0.1), count).reshape(
+            count, -1
+        )
+        phase = 2 * np.pi * centre * np.arange(size)
+        rows += [envelopes * np.cos(phase), envelopes * np.sin(phase)]
+    basis = np.vstack(rows)
+    # Fitted to the steps between samples, so that strong slow waves do not leak in.
+    steps = np.linalg.pinv(np.diff(basis), rcond=1e-6)
+    return basis, -np.diff(steps, axis=0, prepend=0, append=0)
+
+
+def remove_lines(x: np.ndarray, lines: list[tuple[float, float]], sfreq: float) -> None:
+    """Subtract mains lines, given as (centre, half-width) in hertz, in place.
+
+    Unlike a notch filter this has no transient, so short epochs keep every sample.
+    """
+    size = min(round(4 * sfreq), x.shape[1])
+    if lines and size >= 8:
+        cycles = tuple((centre / sfreq, width / sfreq) for centre, width in lines)
+        _subtract_local_fit(x, *_hum(size, cycles))
+
+
+def find_glitches(x: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    """Return the mask of times around steps far larger than the channel's usual."""
+    hit = np.zeros(x.shape[1], bool)
+    for row in x:
+        steps = np.diff(row)
+        steps[spans[:-1, 1] - 1] = 0
+        np.square(steps, out=steps)
+        while steps.max() > (limit := _GLITCH**2 * steps.mean()):
+            # A channel of rare steps, such as a trigger, has nothing else to show.
+            if np.count_nonzero(steps) < len(steps) / 2:
+                break
+            large = np.flatnonzero(steps > limit)
+            hit[large], steps[large] = True, 0
+    mask = np.zeros_like(hit)
+    around = np.flatnonzero(hit)[:, None] + np.arange(
+        1 - _GLITCH_MARGIN, _GLITCH_MARGIN + 1
+    )
+    mask[around.clip(0, len(mask) - 1)] = True
+    return mask

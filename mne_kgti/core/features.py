@@ -1,0 +1,164 @@
+"""Kernel features of each channel, and lagged terms built from them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+from .dictionary import select_atoms
+from .kernels import coherence_radius, kernel_matrix
+
+# Features are tabulated on this grid, in standard deviations, so that a long
+# recording holds two bytes a sample for them instead of a float for each.
+LIMIT = 8.0
+GRID = np.linspace(-LIMIT, LIMIT, 1025)
+_PER_SD = (len(GRID) - 1) / (2 * LIMIT)
+
+# The columns of a table of terms. A term is one feature of one channel (feature 0 is
+# the signal itself) at one lag, times the signal of a partner unless that is -1.
+CHANNEL, FEATURE, LAG, PARTNER = range(4)
+
+
+class Kernel(NamedTuple):
+    """A kernel's name, its bandwidth in standard deviations, and its coherence."""
+
+    name: str
+    bandwidth: float
+    coherence: float
+
+
+@numba.njit(cache=True, nogil=True)
+def encode(x: np.ndarray) -> np.ndarray:
+    """Return the nearest point of ``GRID`` for each standardised sample."""
+    codes = np.empty(x.shape, np.uint16)
+    for channel in range(x.shape[0]):
+        for t in range(x.shape[1]):
+            value = min(max(x[channel, t], -LIMIT), LIMIT)
+            codes[channel, t] = np.rint(value * _PER_SD) + LIMIT * _PER_SD
+    return codes
+
+
+def learn_table(codes: np.ndarray, kernels: Sequence[Kernel]) -> np.ndarray:
+    """Tabulate the nonlinear features: (n_channels, n_features - 1, len(GRID)).
+
+    They are the leading directions of each channel's coherence dictionaries, made
+    orthonormal to a constant and to the signal, so that they hold no linear coupling.
+    """
+    rank = 1 + 2 * len(kernels)
+    table = np.zeros((len(codes), rank, len(GRID)))
+    grid = GRID[:, None]
+    for channel, row in enumerate(codes):
+        weight = np.bincount(row, minlength=len(GRID)) / len(row)
+        points = grid[row[:: max(1, len(row) // 1000)]]
+        values = np.hstack(
+            [
+                kernel_matrix(grid, select_atoms(points, coherence_radius(*k)), *k[:2])
+                for k in kernels
+            ]
+        )
+        values -= weight @ values
+        line = GRID - weight @ GRID
+        values -= np.outer(
+            line, (weight * line) @ values / max(weight @ line**2, 1e-12)
+        )
+        power, directions = np.linalg.eigh((values.T * weight) @ values)
+        # A signal of two or three levels has fewer directions than the rank.
+        kept = np.flatnonzero(power > 1e-8)[::-1][:rank]
+        table[channel, : len(kept)] = (
+            values @ (directions[:, kept] / np.sqrt(power[kept]))
+        ).T
+    return table
+
+
+@numba.njit(cache=True, nogil=True)
+def _gather(
+    x: np.ndarray,
+    codes: np.ndarray,
+    table: np.ndarray,
+    terms: np.ndarray,
+    times: np.ndarray,
+) -> np.ndarray:
+    out = np.empty((len(terms), len(times)))
+    last = x.shape[1] - 1
+    for i in range(len(terms)):
+        channel, lag, row = terms[i, CHANNEL], terms[i, LAG], out[i]
+        if terms[i, FEATURE] == 0:
+            signal = x[channel]
+            for j in range(len(times)):
+                row[j] = signal[np.uint64(min(max(times[j] - lag, 0), last))]
+        else:
+            code, function = codes[channel], table[channel, terms[i, FEATURE] - 1]
+            for j in range(len(times)):
+                row[j] = function[code[np.uint64(min(max(times[j] - lag, 0), last))]]
+        if terms[i, PARTNER] >= 0:
+            signal = x[terms[i, PARTNER]]
+            for j in range(len(times)):
+                row[j] *= signal[np.uint64(min(max(times[j] - lag, 0), last))]
+    return out
+
+
+def make_terms(
+    channel: np.ndarray | int,
+    feature: np.ndarray | int,
+    lag: np.ndarray | int,
+    partner: np.ndarray | int = -1,
+) -> np.ndarray:
+    """Broadcast the four fields into a table of terms, (n_terms, 4)."""
+    fields = np.broadcast_arrays(channel, feature, lag, partner)
+    return np.stack(fields, axis=-1).reshape(-1, 4).astype(np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Signals:
+    """Standardised channels with their features, segment after segment.
+
+    Attributes
+    ----------
+    x, codes : ndarray, shape (n_channels, n_times)
+        The samples, and their places on ``GRID``.
+    table : ndarray
+        The nonlinear features, from :func:`learn_table`.
+    spans : ndarray, shape (n_segments, 2)
+        The start and stop of each segment. No lag leaves its segment.
+    """
+
+    x: np.ndarray
+    codes: np.ndarray
+    table: np.ndarray
+    spans: np.ndarray
+
+    @property
+    def n_features(self) -> int:
+        """The features of a channel, the signal itself included."""
+        return self.table.shape[1] + 1
+
+    def series(self) -> np.ndarray:
+        """Return the terms for every feature of every channel, at lag 0."""
+        channels = np.arange(len(self.x))[:, None]
+        return make_terms(channels, np.arange(self.n_features), 0)
+
+    def gather(self, terms: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """Evaluate terms at some times: (n_terms, n_times)."""
+        return _gather(self.x, self.codes, self.table, terms, times)
+
+
+def usable_spans(spans: np.ndarray, history: int) -> np.ndarray:
+    """Return the (start, stop) of the samples that have ``history`` before them."""
+    long = spans[spans[:, 1] - spans[:, 0] > history]
+    return long + np.array([history, 0])
+
+
+def span_times(spans: np.ndarray) -> np.ndarray:
+    """Return the index of every sample in ``spans``."""
+    sizes = spans[:, 1] - spans[:, 0]
+    return np.arange(sizes.sum()) + np.repeat(spans[:, 1] - sizes.cumsum(), sizes)
+
+
+def spread_sample(times: np.ndarray, size: int, run: int) -> np.ndarray:
+    """Keep about ``size`` of ``times``, in evenly spread runs of ``run``."""
+    if len(times) <= size:
+        return times
+    starts = np.linspace(0, len(times) - run, max(1, size // run)).astype(int)
+    return times[(starts[:, None] + np.arange(run)).ravel()]

@@ -1,0 +1,113 @@
+"""Fit and test the whole graph of some standardised signals."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from .bands import split_by_band
+from .features import Signals, spread_sample
+from .leakage import echo_pvalue, lagged_asymmetry
+from .moments import CACHE_BYTES, Moments
+from .resources import thread_map
+from .significance import from_cauchy, to_cauchy
+from .target import TargetFit, fit_target
+from .variance import RUN, feature_spectra
+
+_LIKELY_EDGE = 0.01
+
+
+class GraphFit(NamedTuple):
+    """Measures between nodes as [source, target(, band)], and each channel's model."""
+
+    matrices: dict[str, np.ndarray]
+    targets: list[TargetFit]
+    n_rows: int
+
+
+def working_memory(
+    n_channels: int, n_features: int, n_times: int, n_lags: int, depth: int
+) -> float:
+    """Return roughly the most bytes that a fit holds at once, its signals included."""
+    series = n_channels * n_features
+    # The guard's filtered copies are gone by the time that the moments are built.
+    guard = 8.0 * n_channels * n_times + 400.0 * n_lags * n_channels**2
+    gram = min(CACHE_BYTES, 8.0 * (series * (depth + 1)) ** 2)
+    moments = 8.0 * series**2 * (depth + 1) + gram + 12 * series * n_lags * n_channels
+    return 10.0 * n_channels * n_times + max(guard, moments)
+
+
+def fit_graph(
+    signals: Signals,
+    nodes: np.ndarray,
+    *,
+    n_lags: int,
+    depth: int,
+    leakage: bool = True,
+    bands: np.ndarray | None = None,
+    redundancy: float = 1.0,
+    n_threads: int = 1,
+    watch: Callable[[Iterable[TargetFit]], Iterable[TargetFit]] = iter,
+) -> GraphFit:
+    """Test every ordered pair of the first ``len(nodes)`` channels.
+
+    The channels after those are confounds. ``nodes`` gives the node of each channel,
+    and ``watch`` wraps the loop over targets, to show progress.
+    """
+    n = len(nodes)
+    asymmetry = lagged_asymmetry(signals, n, n_lags, depth, n_threads)
+    floor = asymmetry.pvalue if leakage else np.zeros((n, n))
+    moments = Moments(signals, n_lags, depth, n_threads)
+    probe = spread_sample(moments.times, 8 * RUN, RUN)
+    spectra = feature_spectra(signals, probe)
+
+    def fit(target: int) -> TargetFit:
+        return fit_target(
+            moments, target, nodes, probe, spectra, floor[:, target], redundancy
+        )
+
+    targets = list(watch(thread_map(fit, range(n), n_threads)))
+    out = {
+        name: np.column_stack([getattr(target, name) for target in targets])
+        for name in ("pvalue", "strength", "nonlinearity", "lag")
+    }
+    strength = out["strength"]
+    pvalue = np.maximum(out["pvalue"], floor)
+    if leakage:
+        weaker = (strength < strength.T) & (pvalue.T < _LIKELY_EDGE)
+        suspect = weaker & (out["nonlinearity"] < 0.5)
+        pvalue = np.maximum(pvalue, suspect * echo_pvalue(asymmetry))
+    out |= dict(
+        pvalue=pvalue, strength=np.maximum(strength, 0), asymmetry=asymmetry.net
+    )
+    if bands is not None:
+        share, in_band = split_by_band(signals, targets, depth, bands)
+        out = {
+            name: np.repeat(v[..., None], len(bands), axis=2) for name, v in out.items()
+        }
+        out["pvalue"] = np.maximum(out["pvalue"], in_band)
+        out["strength"] *= share
+        out["asymmetry"] *= np.where(out["asymmetry"] > 0, share, share.swapaxes(0, 1))
+    return GraphFit(_merge(out, nodes), targets, moments.n_rows)
+
+
+def _merge(matrices: dict[str, np.ndarray], nodes: np.ndarray) -> dict[str, np.ndarray]:
+    """Turn measures between channels into measures between the distinct ``nodes``."""
+    members = [np.flatnonzero(nodes == node) for node in np.unique(nodes)]
+    if len(members) < len(nodes):
+        shape = (len(members), len(members), *matrices["strength"].shape[2:])
+        merged = {name: np.zeros(shape) for name in matrices}
+        for s, t in np.ndindex(shape[:2]):
+            block = {k: v[np.ix_(members[s], members[t])] for k, v in matrices.items()}
+            flat = {k: v.reshape(-1, *shape[2:]) for k, v in block.items()}
+            best = flat["strength"].argmax(axis=0, keepdims=True)
+            for name in ("nonlinearity", "lag"):
+                merged[name][s, t] = np.take_along_axis(flat[name], best, axis=0)[0]
+            merged["pvalue"][s, t] = from_cauchy(to_cauchy(flat["pvalue"]).mean(axis=0))
+            merged["strength"][s, t] = block["strength"].max(axis=0).sum(axis=0)
+            merged["asymmetry"][s, t] = flat["asymmetry"].sum(axis=0)
+        matrices = merged
+    diagonal = np.arange(len(members))
+    for name, matrix in matrices.items():
+        matrix[diagonal, diagonal] = name == "pvalue"
+    return matrices

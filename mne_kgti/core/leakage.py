@@ -1,0 +1,240 @@
+"""Lagged asymmetries that no instantaneous mixing of independent sources can make.
+
+If each channel is a weighted sum of independent sources, then the covariance of
+target-now with source-past equals that of source-now with target-past. This stays true
+when the samples are weighted by exp(iu source-past), which shows nonlinear links.
+"""
+
+from typing import NamedTuple
+
+import numba
+import numpy as np
+from scipy import special
+
+from .features import GRID, Signals, span_times, spread_sample, usable_spans
+from .filters import common_whitener, equalisers, filter_rows
+from .resources import thread_map
+from .significance import chi2_tail, from_cauchy, to_cauchy
+
+_TILT = np.exp(1.1j * GRID)  # u is about one turn over the bulk of the samples
+_TILT_PARTS = np.column_stack([_TILT.real, _TILT.imag]).astype(np.float32)
+_MAX_BLOCKS = 160
+_MIN_BLOCK = 24
+_WHITENING_FLOOR = 1e-4
+_ECHO = 0.15
+_PIECE = 256
+
+
+class Asymmetry(NamedTuple):
+    """What the guard found, as [source, target].
+
+    Attributes
+    ----------
+    pvalue : ndarray
+        Against the null that the pair is only mixed.
+    net : ndarray
+        Lagged dependence less its time-reversed value: antisymmetric, positive where
+        the source leads, and of zero mean under mixing.
+    correlation : ndarray, shape (n_lags, n, n)
+        The cross-correlation of the channels after whitening each without phase shift.
+    n_rows : int
+        The samples behind each correlation.
+    """
+
+    pvalue: np.ndarray
+    net: np.ndarray
+    correlation: np.ndarray
+    n_rows: int
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _add_piece(
+    x: np.ndarray,
+    codes: np.ndarray,
+    white: np.ndarray,
+    even: np.ndarray,
+    inside: np.ndarray,
+    tilt: np.ndarray,
+    centre: np.ndarray,
+    start: int,
+    size: int,
+    sums: np.ndarray,
+    correlation: np.ndarray,
+) -> None:
+    """Add some samples to ``sums[lag, kind * n + source, target]``.
+
+    The kinds are the plain covariance and the two parts of the weighted one.
+    """
+    n, n_lags, single = len(x), len(sums), np.float32
+    # With time as the first axis, each lag is a contiguous slice.
+    past = np.empty((n_lags + size, 3 * n), single)
+    weight = np.empty((n_lags + size, 2 * n), single)
+    plain, flat = (
+        np.ones((n_lags + size, n + 1), single),
+        np.empty((n_lags + size, n), single),
+    )
+    now, flat_now = np.empty((size, n), single), np.empty((size, n), single)
+    for c in range(n):
+        signal, code = x[c, start - n_lags :], codes[c, start - n_lags :]
+        level = even[c, start - n_lags :]
+        for t in range(n_lags + size):
+            real, imag = tilt[code[t], 0], tilt[code[t], 1]
+            a, b = single(signal[t]) - centre[0, c, c], centre[1, c, c]
+            past[t, c] = plain[t, c] = signal[t]
+            past[t, n + c], past[t, 2 * n + c] = (
+                real * a + imag * b,
+                imag * a - real * b,
+            )
+            weight[t, c], weight[t, n + c], flat[t, c] = real, imag, level[t]
+        level, signal = level[n_lags:], white[c, start:]
+        for t in range(size):
+            now[t, c] = signal[t] * inside[start + t]
+            flat_now[t, c] = level[t] * inside[start + t]
+    mirrored = np.empty((size, 2 * n), single)
+    for lag in range(n_lags):
+        first = n_lags - 1 - lag
+        for t in range(size):
+            row, old, new = mirrored[t], weight[first + t], now[t]
+            for c in range(n):
+                row[c] = old[c] * new[c]
+            row, old = row[n:], old[n:]
+            for c in range(n):
+                row[c] = old[c] * new[c]
+        forward = np.dot(past[first : first + size].T, now)
+        backward = np.dot(mirrored.T, plain[first : first + size])
+        lagged = np.dot(flat[first : first + size].T, flat_now)
+        for s in range(n):
+            real, imag = backward[s, n], backward[n + s, n]
+            out, a, b = sums[lag, n + s], centre[0, s], centre[1, s]
+            for c in range(n):
+                out[c] += forward[n + s, c] - backward[s, c] + real * a[c] - imag * b[c]
+            out = sums[lag, 2 * n + s]
+            for c in range(n):
+                out[c] += (
+                    forward[2 * n + s, c]
+                    - backward[n + s, c]
+                    + real * b[c]
+                    + imag * a[c]
+                )
+            for c in range(n):
+                sums[lag, s, c] += forward[s, c] - forward[c, s]
+            for c in range(n):
+                correlation[lag, s, c] += lagged[s, c]
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _add_squares(total: np.ndarray, values: np.ndarray) -> None:
+    for i in range(len(total)):
+        for j in range(total.shape[1]):
+            total[i, j] += values[i, j] ** 2
+
+
+def _contrasts(whitener: np.ndarray, n_lags: int) -> np.ndarray:
+    """Return the patterns over lags to test: whitened lags, single lags, rhythms."""
+    lag = np.arange(n_lags)
+    gap = lag - lag[:, None]
+    whitened = np.where(gap >= 0, np.append(whitener, np.zeros(n_lags))[gap], 0.0)
+    rhythms = np.sin(np.pi * np.outer(lag + 0.5, lag + 1) / (n_lags + 1))
+    return np.vstack([whitened, np.eye(n_lags), rhythms]).astype(np.float32)
+
+
+def _tilted_means(x: np.ndarray, codes: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """Return each target's mean under each source's weights: (2, source, target)."""
+    total = np.zeros((2, len(x), len(x) + 1))
+    for part in np.array_split(times, -(-len(times) // 2048)):
+        window = slice(part[0], part[-1] + 1)
+        values = np.zeros((len(x) + 1, window.stop - window.start), np.float32)
+        values[-1, part - part[0]] = 1
+        np.multiply(x[:, window], values[-1], out=values[:-1], casting="same_kind")
+        total += _TILT_PARTS.T.take(codes[:, window], axis=1) @ values.T
+    sums = total[0] + 1j * total[1]
+    means = sums[:, :-1] / sums[:, -1:]
+    return np.array([means.real, means.imag], np.float32)
+
+
+def lagged_asymmetry(
+    signals: Signals, n: int, n_lags: int, depth: int, n_threads: int
+) -> Asymmetry:
+    """Test each ordered pair of the first ``n`` channels for a lagged asymmetry."""
+    x, codes = signals.x[:n], signals.codes[:n]
+    order = min(depth, 20)
+    rows = span_times(usable_spans(signals.spans, max(order, n_lags)))
+    inside, settled = np.zeros((2, x.shape[1]), np.float32)
+    inside[rows] = settled[span_times(usable_spans(signals.spans, order))] = 1
+    # Only a filter that all channels share, or one without phase, keeps the symmetry.
+    whitener = common_whitener(x, rows, order, _WHITENING_FLOOR)
+    white = filter_rows(x, np.tile(whitener, (n, 1)), 0, settled, n_threads)
+    taps = equalisers(white, spread_sample(rows, 4096, 256))
+    even = filter_rows(white, taps, taps.shape[1] // 2, settled, n_threads)
+    centre = _tilted_means(x, codes, rows - (n_lags + 1) // 2)
+    contrasts = _contrasts(whitener, n_lags)
+    n_blocks = max(2, min(_MAX_BLOCKS, len(rows) // max(_MIN_BLOCK, n_lags)))
+    edges = np.append(rows[:: -(-len(rows) // n_blocks)], rows[-1] + 1).tolist()
+    n_blocks = len(edges) - 1
+
+    def add_blocks(blocks: range) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        total, sums = np.zeros((2, n_lags, 3 * n, n), np.float32)
+        squares, values = np.zeros((2, len(contrasts), 3 * n * n), np.float32)
+        correlation = np.zeros((n_lags, n, n), np.float32)
+        for block in blocks:
+            sums.fill(0)
+            first, length = edges[block], edges[block + 1] - edges[block]
+            step = -(-length // -(-length // _PIECE))
+            for start in range(first, first + length, step):
+                size = min(step, first + length - start)
+                _add_piece(
+                    x,
+                    codes,
+                    white,
+                    even,
+                    inside,
+                    _TILT_PARTS,
+                    centre,
+                    start,
+                    size,
+                    sums,
+                    correlation,
+                )
+            total += sums
+            _add_squares(
+                squares, np.matmul(contrasts, sums.reshape(n_lags, -1), out=values)
+            )
+        return total, squares, correlation
+
+    # The shares depend on the data alone, so that any thread count gives one result.
+    step = int(
+        np.clip(
+            2e10 * n_blocks / (n * n * n_lags * len(rows) * 12), 1, -(-n_blocks // 2)
+        )
+    )
+    shares = [range(b, min(b + step, n_blocks)) for b in range(0, n_blocks, step)]
+    results = thread_map(add_blocks, shares, n_threads)
+    total, squares, correlation = next(results)
+    for more in results:
+        for kept, added in zip((total, squares, correlation), more, strict=True):
+            kept += added
+    score = np.square(contrasts @ total.reshape(n_lags, -1))
+    chi2 = score / (squares + 1e-20)
+    variate = sum(to_cauchy(chi2_tail(row.astype(float), 1)) for row in chi2)
+    pvalue = from_cauchy(variate.reshape(3, n, n).mean(axis=0) / len(chi2))
+
+    scale = np.sqrt(np.einsum("ct,ct,t->c", even, even, inside)) + 1e-20
+    correlation = correlation / np.outer(scale, scale).astype(float)
+    # The weighted covariances, as squared correlations, with the block mean taken out.
+    spread = np.maximum(squares[:n_lags] - score[:n_lags] / n_blocks, 1e-20)
+    weighted = (score[:n_lags] / spread).sum(axis=0).reshape(3, n, n)[1:].sum(axis=0)
+    ahead = np.square(correlation).sum(axis=0) + weighted / len(rows)
+    return Asymmetry(pvalue, ahead - ahead.T, correlation, len(rows))
+
+
+def echo_pvalue(asymmetry: Asymmetry) -> np.ndarray:
+    """Test that a pair's correlation at some lag is more than an echo of the reverse.
+
+    Sensor noise, filters and resampling smear a one-way link's peak over the lags on
+    both sides of zero. A real link stands above its mirror image and above that smear.
+    """
+    size = np.abs(asymmetry.correlation)
+    mirror = size.transpose(0, 2, 1)
+    excess = (size - mirror).max(axis=0) - _ECHO * mirror.max(axis=0)
+    z = excess * np.sqrt(asymmetry.n_rows)
+    return np.minimum(1.0, 2 * len(size) * special.ndtr(-z))

@@ -1,0 +1,214 @@
+"""Exact second moments of all lagged features, from cross-correlations."""
+
+import threading
+
+import numba
+import numpy as np
+from scipy import fft
+
+from .features import (
+    CHANNEL,
+    FEATURE,
+    LAG,
+    Signals,
+    make_terms,
+    span_times,
+    usable_spans,
+)
+from .resources import thread_map
+
+# Every column is treated as if it held this much white noise, in standard deviations.
+# It only keeps filtered data solvable: more lets neighbours stand in for a past.
+NOISE_FLOOR = 3e-4
+_EXTRA_LAGS = 4
+CACHE_BYTES = 400e6
+_CHUNK_VALUES = 2**22
+
+
+def _correlate(
+    signals: Signals, rows: np.ndarray, depth: int, n_threads: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return ``C[a, lag, b]``, the sum over rows of a(t) b(t - lag), and sums of a."""
+    series = signals.series()
+    size = max(128, 1 << int(4 * depth).bit_length())
+    hop = size - depth
+    starts = np.concatenate([np.arange(start, stop, hop) for start, stop in rows])
+    stops = np.repeat(rows[:, 1], -((rows[:, 0] - rows[:, 1]) // hop))
+    # Only the first lags of the inverse transform are wanted: a small matrix product.
+    bins = np.arange(size // 2 + 1)
+    angle = 2 * np.pi / size * np.outer(np.arange(depth + 1), bins)
+    weight = np.where(bins % (size // 2), 2.0, 1.0) / size
+    inverse = np.vstack([weight * np.cos(angle), -weight * np.sin(angle)])
+    total, sums = np.zeros((len(series), depth + 1, len(series))), np.zeros(len(series))
+    tiles = [slice(a, a + 32) for a in range(0, len(series), 32)]
+    step = max(32, _CHUNK_VALUES // (size * len(series)))
+    for first in range(0, len(starts), step):
+        times = starts[first : first + step] + np.arange(-depth, hop)[:, None]
+        inside = times < stops[first : first + step]
+        inside[:depth] = False
+        past = np.empty((len(series), len(bins), times.shape[1]), complex)
+
+        def transform(tile: slice, times=times, inside=inside, past=past) -> np.ndarray:  # type: ignore[no-untyped-def]  # noqa: ANN001
+            values = signals.gather(series[tile], times.ravel())
+            values = values.reshape(-1, *times.shape)
+            np.conjugate(fft.rfft(values, axis=1), out=past[tile])
+            values *= inside
+            return fft.rfft(values, axis=1)
+
+        now = list(thread_map(transform, tiles, n_threads))
+
+        def multiply(i: int, now=now, past=past) -> None:  # type: ignore[no-untyped-def]  # noqa: ANN001
+            cross = now[i].transpose(1, 0, 2) @ past.transpose(1, 2, 0)
+            parts = inverse @ cross.reshape(len(bins), -1).view(float)
+            lagged = parts[: depth + 1, ::2] + parts[depth + 1 :, 1::2]
+            total[tiles[i]] += lagged.reshape(depth + 1, len(now[i]), -1).swapaxes(0, 1)
+            sums[tiles[i]] += now[i][:, 0].real.sum(axis=1)
+
+        list(thread_map(multiply, range(len(tiles)), n_threads))
+    return total, sums
+
+
+@numba.njit(cache=True, nogil=True)
+def _accumulate(
+    slab: np.ndarray,
+    first_row: np.ndarray,
+    first_columns: np.ndarray,
+    heads: np.ndarray,
+) -> None:
+    """Turn differences along each diagonal into moments, from the lag-0 borders."""
+    for column in range(slab.shape[1]):
+        slab[0, column] = first_row[column]
+    for lag in range(1, len(slab)):
+        row, above = slab[lag, 1:], slab[lag - 1]
+        for column in range(len(row)):
+            row[column] += above[column]
+        for series in range(len(heads)):
+            slab[lag, heads[series]] = first_columns[series, lag]
+
+
+@numba.njit(cache=True, nogil=True)
+def _take(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    out = np.empty((len(rows), len(columns)))
+    for i in range(len(rows)):
+        row = matrix[rows[i]]
+        for j in range(len(columns)):
+            out[i, j] = row[np.uint64(columns[j])]
+    return out
+
+
+class Moments:
+    """The centred Gram matrix of every feature at every lag, built where it is asked.
+
+    Moving both lags back by one sample changes a moment only by the samples at the
+    ends of the segments. So cross-correlations and those ends give every entry exactly.
+
+    Parameters
+    ----------
+    signals : Signals
+        The data.
+    n_lags : int
+        The lags at which sources are tested.
+    depth : int
+        The longest lag of a signal itself.
+    n_threads : int
+        The threads to use.
+    """
+
+    def __init__(
+        self, signals: Signals, n_lags: int, depth: int, n_threads: int = 1
+    ) -> None:
+        self.signals, self.n_lags, self.depth = signals, n_lags, depth
+        n_channels, n_features = len(signals.x), signals.n_features
+        rows = usable_spans(signals.spans, depth)
+        self.times = span_times(rows)
+        self.n_rows = len(self.times)
+        self.ridge = NOISE_FLOOR**2 * self.n_rows
+
+        depths = [depth] + [nonlinear_depth(n_lags, depth)] * (n_features - 1)
+        one = np.vstack(
+            [make_terms(0, k, np.arange(d + 1)) for k, d in enumerate(depths)]
+        )
+        self.terms = np.tile(one, (n_channels, 1))
+        self.terms[:, CHANNEL] = np.repeat(np.arange(n_channels), len(one))
+        lags = self.terms[:, LAG]
+        self.series = self.terms[:, CHANNEL] * n_features + self.terms[:, FEATURE]
+        self.heads = np.append(np.flatnonzero(lags == 0), len(lags))
+        self.tested = np.flatnonzero((lags >= 1) & (lags <= n_lags))
+
+        self._lagged, totals = _correlate(signals, rows, depth, n_threads)
+        ends = signals.gather(self.terms, rows.T.ravel())
+        sign = np.repeat([1.0, -1.0], len(rows))
+        sums = np.cumsum(np.where(lags > 0, ends @ sign, 0.0))
+        sums += (totals - sums[self.heads[:-1]])[self.series]
+        self.means = sums / self.n_rows
+        # Centring changes along a diagonal as two more segment ends would.
+        centres = np.column_stack([np.roll(sums, 1), sums]) / np.sqrt(self.n_rows)
+        self._ends = np.hstack([ends, centres])
+        self._sign = np.append(sign, [1.0, -1.0])
+
+        cached = 8 * len(lags) ** 2 <= CACHE_BYTES
+        self._cache = np.empty((len(lags), len(lags))) if cached else None
+        self._missing = np.ones(len(totals), bool)
+        self._locks = [threading.Lock() for _ in totals]
+        self.blocks = np.stack(
+            list(thread_map(self._tested_block, range(n_channels), n_threads))
+        )
+
+    def columns(self, channel: int, feature: int = 0, first: int = 1) -> np.ndarray:
+        """Return the columns of one series, from lag ``first`` to its longest."""
+        series = channel * self.signals.n_features + feature
+        return np.arange(self.heads[series] + first, self.heads[series + 1])
+
+    def _fill(self, series: int, slab: np.ndarray, span: slice) -> np.ndarray:
+        """Write the first rows of ``series`` against the whole channels in ``span``."""
+        head = self.heads[series]
+        own = slice(head, head + len(slab))
+        np.matmul(self._ends[own] * self._sign, self._ends[span].T, out=slab)
+        lags, others = self.terms[span, LAG], self.series[span]
+        means, heads = self.n_rows * self.means[span], np.flatnonzero(lags == 0)
+        first_row = self._lagged[series, lags, others] - self.means[head] * means
+        first_columns = self._lagged[others[heads], : len(slab), series]
+        first_columns -= np.outer(means[heads], self.means[own])
+        _accumulate(slab, first_row, first_columns, heads)
+        diagonal = np.arange(len(slab))
+        slab[diagonal, diagonal + head - (span.start or 0)] += self.ridge
+        return slab
+
+    def _tested_block(self, channel: int) -> np.ndarray:
+        """Return the moments among the tested columns of one channel."""
+        n_features = self.signals.n_features
+        width = self.heads[n_features]
+        span = slice(channel * width, (channel + 1) * width)
+        slabs = [
+            self._fill(
+                channel * n_features + k, np.empty((self.n_lags + 1, width)), span
+            )
+            for k in range(n_features)
+        ]
+        rows = np.vstack([slab[1:] for slab in slabs])
+        return rows[:, self.tested[: len(rows)]]
+
+    def gram(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """Return the moments between two sets of columns."""
+        series = self.series[rows]
+        if self._cache is not None:
+            for one in series[self._missing[series]]:
+                with self._locks[one]:
+                    if self._missing[one]:
+                        slab = self._cache[self.heads[one] : self.heads[one + 1]]
+                        self._fill(one, slab, slice(None))
+                        self._missing[one] = False
+            return _take(self._cache, rows, columns)
+        out = np.empty((len(rows), len(columns)))
+        for one in np.unique(series):
+            lags = self.terms[rows[series == one], LAG]
+            slab = np.empty((lags.max() + 1, len(self.terms)))
+            out[series == one] = _take(
+                self._fill(one, slab, slice(None)), lags, columns
+            )
+        return out
+
+
+def nonlinear_depth(n_lags: int, depth: int) -> int:
+    """Return the longest lag of the nonlinear features."""
+    return min(depth, n_lags + _EXTRA_LAGS)

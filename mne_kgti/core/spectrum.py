@@ -1,0 +1,86 @@
+"""What a power spectrum says about a recording: its bandwidth and its mains lines."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft, ndimage, signal, special
+
+
+class Spectrum(NamedTuple):
+    """Power, (n_channels, n_freqs), averaged over ``n_windows`` independent windows."""
+
+    freqs: np.ndarray
+    power: np.ndarray
+    n_windows: int
+
+
+def power_spectrum(windows: Iterable[np.ndarray], sfreq: float) -> Spectrum:
+    """Average the periodograms of (n_channels, n_times) windows of one length."""
+    stack = np.stack(list(windows))
+    size = stack.shape[-1]
+    stack -= stack.mean(axis=-1, keepdims=True)
+    stack *= signal.windows.hann(size, sym=False)
+    spectra = fft.rfft(stack)
+    power = (spectra.real**2 + spectra.imag**2).mean(axis=0)
+    return Spectrum(fft.rfftfreq(size, 1 / sfreq), power + 1e-300, len(stack))
+
+
+def band_edge(spectrum: Spectrum) -> float | None:
+    """Return where a low-pass filter or upsampling has emptied the spectrum, if so.
+
+    That is a fall of 30 dB within half an octave, in every channel, with no recovery.
+    No brain signal falls so fast.
+    """
+    freqs = spectrum.freqs
+    power = ndimage.median_filter(spectrum.power, (1, 5), mode="nearest")
+    above = np.maximum.accumulate(power[:, ::-1], axis=1)[:, ::-1]
+    bins = np.arange(4, int((len(freqs) - 1) / 1.4))
+    if len(bins) == 0:
+        return None
+    fall = (above[:, np.ceil(1.4 * bins).astype(int)] / above[:, bins]).max(axis=0)
+    if fall.min() > 1e-3:
+        return None
+    # The edge is where the last channel is 10 dB below the top of the steepest fall.
+    top = bins[np.flatnonzero(fall <= 1e-3)[0]]
+    level = np.median(power[:, top : int(1.15 * top) + 1], axis=1, keepdims=True)
+    return float(freqs[np.median((above > 0.1 * level).sum(axis=1)).astype(int) - 1])
+
+
+def mains_lines(spectrum: Spectrum, recorded_sfreq: float) -> list[tuple[float, float]]:
+    """Return the centre and half-width, in hertz, of each mains line that shows.
+
+    Lines are sought at the multiples of 50 and 60 Hz, and where sampling folds them.
+    """
+    freqs, power = spectrum.freqs, spectrum.power
+    step, nyquist = freqs[1], freqs[-1]
+    highest = max(60.0, min(1.25 * nyquist, recorded_sfreq / 2))
+    multiples = np.union1d(
+        np.arange(50, highest + 1, 50), np.arange(60, highest + 1, 60)
+    )
+    folded = np.abs(multiples - 2 * nyquist * np.round(multiples / (2 * nyquist)))
+    dof = 2 * spectrum.n_windows
+    rare = (
+        1.3
+        * special.chdtri(dof, 1e-2 / len(power) ** 0.5 / 10)
+        / special.chdtri(dof, 0.5)
+    )
+    lines = []
+    for line in np.unique(folded[folded > 20]):
+        distance = np.abs(freqs - line)
+        near = distance <= max(1.0, 0.01 * line, 1.5 * step)
+        around = ~near & (distance <= max(5.0, 4.5 * step))
+        if around.sum() < 2 or not near.any():
+            continue
+        # The higher side is the baseline, so that a slope is not taken for a line.
+        sides = [around & side for side in (freqs < line, freqs > line)]
+        base = np.max(
+            [np.median(power[:, s], axis=1) for s in sides if s.any()], axis=0
+        )
+        # It takes two channels to make a false edge.
+        ratio = np.sort(power[:, near] / base[:, None], axis=0)[-2]
+        if ratio.max() > rare:
+            raised = freqs[near][ratio > max(rare, 1e-3 * ratio.max())]
+            low, high = raised.min(), raised.max()
+            lines.append(((low + high) / 2, max((high - low) / 2 - step, 0.1)))
+    return lines

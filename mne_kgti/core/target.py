@@ -1,0 +1,154 @@
+"""Everything that is learnt about the edges into one target."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .features import CHANNEL, PARTNER, Signals
+from .moments import Moments
+from .regression import Regression
+from .scores import Scores, score_sources
+from .selection import MAX_HUBS, select_model
+from .significance import chi2_tail, from_cauchy, to_cauchy
+from .variance import burst_inflation, shift_inflation
+
+# The exact variance can only raise a p-value, so it is not worked out above this one.
+_NEAR_SIGNIFICANCE = 0.25
+
+
+class TargetFit(NamedTuple):
+    """One target's model, and one value of each measure for every source.
+
+    Attributes
+    ----------
+    terms, coef, intercept
+        The model, which predicts the standardised target.
+    pvalue, strength, nonlinearity, lag : ndarray, shape (n,)
+        The conditional test, the effect, its nonlinear share and its lag in samples.
+    effect : ndarray, shape (n, n_features, n_lags)
+        Each source's coefficients, were it given all its features and lags.
+    explained, whiteness : float
+        The share of variance predicted, and the largest residual autocorrelation.
+    """
+
+    terms: np.ndarray
+    coef: np.ndarray
+    intercept: float
+    pvalue: np.ndarray
+    strength: np.ndarray
+    nonlinearity: np.ndarray
+    lag: np.ndarray
+    effect: np.ndarray
+    explained: float
+    whiteness: float
+
+    def predict(self, signals: Signals, times: np.ndarray) -> np.ndarray:
+        """Predict the target at some times, from the samples before them."""
+        pieces = np.array_split(times, max(1, len(times) // 2048))
+        values = [self.coef @ signals.gather(self.terms, piece) for piece in pieces]
+        return self.intercept + np.concatenate(values)
+
+
+def _pvalue(
+    chi2: np.ndarray, inflation: np.ndarray, products: np.ndarray
+) -> np.ndarray:
+    """Combine each source's tests over lags and kinds."""
+    n_features, n_lags = chi2.shape[1], chi2.shape[2] // 2
+    linear, bent = chi2[:, 0] / inflation[:, :1], chi2[:, 1:] / inflation[:, 1:, None]
+    variate = (
+        0.4 * to_cauchy(chi2_tail(linear[:, :-1], 1)).mean(axis=1)
+        + 0.2 * to_cauchy(chi2_tail(linear[:, -1], n_lags))
+        + 0.3 * to_cauchy(chi2_tail(bent[:, 0, :-1], n_features - 1)).mean(axis=1)
+        + 0.1 * to_cauchy(chi2_tail(bent[:, :, -1], n_lags)).mean(axis=1)
+    )
+    return np.minimum(from_cauchy(variate), products)
+
+
+def _product_pvalue(
+    model: Regression, scores: Scores, inflation: np.ndarray
+) -> np.ndarray:
+    """Return the p-value of each source's products, allowing for the search."""
+    products = model.terms[model.terms[:, PARTNER] >= 0]
+    n = len(scores.dof)
+    counts = np.bincount(products[:, [CHANNEL, PARTNER]].ravel(), minlength=n)[:n]
+    pvalue = np.ones(n)
+    for source in np.flatnonzero(counts):
+        chi2 = scores.dof[source] * -np.expm1(-scores.gain[source, 2])
+        tail = chi2_tail(chi2 / inflation[source].max(), counts[source])
+        pvalue[source] = min(1.0, 20 * MAX_HUBS * tail)
+    return pvalue
+
+
+def _whiteness(residual: np.ndarray, depth: int) -> float:
+    auto = np.correlate(residual, residual[:-depth], "valid")
+    return float(np.abs(auto[1:]).max() / max(auto[0], 1e-300))
+
+
+def fit_target(
+    moments: Moments,
+    target: int,
+    nodes: np.ndarray,
+    probe: np.ndarray,
+    spectra: np.ndarray,
+    floor: np.ndarray,
+    redundancy: float,
+) -> TargetFit:
+    """Select one target's model and test each source given the rest of it.
+
+    Parameters
+    ----------
+    moments : Moments
+        Of the nodes' channels, followed by the confounds.
+    target : int
+        The channel to predict.
+    nodes : ndarray
+        The node of each channel that is not a confound.
+    probe, spectra : ndarray
+        A sample of the times, and the features' spectra there.
+    floor : ndarray
+        A p-value for each source that its edge will not go below.
+    redundancy : float
+        The number of rows for each independent one.
+    """
+    n, n_lags, n_features = len(nodes), moments.n_lags, moments.signals.n_features
+    model = select_model(moments, target, np.arange(n, len(moments.signals.x)), probe)
+    scores = score_sources(model, nodes)
+    coef = model.coef
+    residual = model.observed(probe) - coef @ model.design(probe)
+
+    shift = shift_inflation(residual, spectra[:n])
+    inflation = redundancy * np.maximum(shift, 1.0)
+    products = _product_pvalue(model, scores, inflation)
+    pvalue = _pvalue(scores.chi2, inflation, products)
+    near = np.flatnonzero(
+        (np.maximum(pvalue, floor) < _NEAR_SIGNIFICANCE) & (nodes != nodes[target])
+    )
+    if len(near):
+        inflation[near] *= np.maximum(burst_inflation(model, scores, near), 1.0)
+        products = _product_pvalue(model, scores, inflation)
+        pvalue[near] = _pvalue(scores.chi2[near], inflation[near], products[near])
+
+    chance = redundancy * n_lags / (scores.dof - n_features * n_lags / 2)
+    linear = np.maximum(scores.gain[:, 0] - chance, 0)
+    bent = (
+        scores.gain[:, 1]
+        - scores.gain[:, 0]
+        - (n_features - 1) * chance
+        + scores.gain[:, 2]
+    )
+    strength = scores.gain[:, 1] + scores.gain[:, 2] - n_features * chance
+    bent = np.maximum(bent - np.sqrt(2 * (n_features - 1) / n_lags) * chance, 0)
+
+    single = scores.chi2[:, :2, :-1] - np.array([1, n_features - 1])[:, None]
+    return TargetFit(
+        terms=model.terms,
+        coef=coef,
+        intercept=float(moments.means[model.now[0]] - coef @ model.means),
+        pvalue=pvalue,
+        strength=strength,
+        nonlinearity=bent / np.maximum(linear + bent, 1e-300),
+        lag=single.sum(axis=1).argmax(axis=1) % n_lags + 1.0,
+        effect=scores.coef.reshape(n, n_features, n_lags).astype(np.float32),
+        explained=1 - model.rss / moments.gram(model.now, model.now).item(),
+        whiteness=_whiteness(residual - residual.mean(), moments.depth),
+    )

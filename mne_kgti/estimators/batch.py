@@ -1,0 +1,188 @@
+"""The batch estimator: exact least squares, with a test for each edge."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import mne
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from ..recording.inputs import as_recording
+from ..recording.recording import Recording
+from .base import BaseGraph
+from .containers import Graph
+from .fitted import Edge
+from .pipeline import Pipeline
+
+
+class KernelGraph(BaseGraph):
+    """A directed, nonlinear graph with a test for each edge, and nothing to tune.
+
+    There is an edge from a source to a target when the source's past helps to predict
+    the target, given the past of the target and of the other channels, in a way that
+    instantaneous mixing cannot explain.
+
+    Parameters
+    ----------
+    kernel : str | list of str
+        ``"gaussian"`` or ``"exponential"``.
+    bandwidth : float | list of float
+        The kernel's σ, in standard deviations of each channel.
+    coherence : float | list of float
+        The dictionary's bound ξ, between 0 and 1. Lists for these three options use
+        several kernels at once.
+    n_lags : int | None
+        The reach in samples. The data are then not resampled.
+    max_delay : float | None
+        The reach in seconds. With neither, it is 50 ms and at least five samples.
+    alpha : float
+        The false discovery rate among the edges.
+    leakage : bool
+        Whether an edge must also show an asymmetry in time that mixing cannot make,
+        and stand above the echo of a stronger edge the other way.
+    unmix : bool | "auto"
+        Whether nodes are independent sources, each named after its closest sensor,
+        with EEG made free of its reference. ``"auto"`` does so for EEG and MEG.
+    fmin, fmax : float | list of float | None
+        The band of interest, in hertz. Lists give several bands from one fit. Do not
+        band-pass the data first.
+    confounds : str | list of str | None
+        Channels, such as EOG or ECG, that are conditioned on but are not nodes.
+    groups : dict | None
+        Node names, each with a list of the channels that form that node.
+    n_jobs : int | None
+        The threads to use; None takes all cores. The result does not depend on it.
+
+    Attributes
+    ----------
+    names_ : list of str
+        The nodes.
+    strength_ : ndarray, shape (n_nodes, n_nodes)
+        [source, target]: the log ratio of the target's residual variance without and
+        with the source, less what chance gives. Several bands add a last axis.
+    pvalue_ : ndarray, shape (n_nodes, n_nodes)
+        The p-values, before correction.
+    adjacency_ : ndarray of bool, shape (n_nodes, n_nodes)
+        The edges.
+    patterns_ : ndarray, shape (n_nodes, n_nodes) | None
+        How each unmixed node (column) appears on the sensors (rows), in the data's
+        units. None without unmixing, or with ``groups``.
+
+    See Also
+    --------
+    OnlineKernelGraph : The same model for streams, and the paper's algorithm.
+    """
+
+    _measures = (*BaseGraph._measures, "pvalue", "nonlinearity", "delay", "flow")
+
+    def __init__(
+        self,
+        *,
+        kernel: str | Sequence[str] = "gaussian",
+        bandwidth: float | Sequence[float] = 1.0,
+        coherence: float | Sequence[float] = 0.8,
+        n_lags: int | None = None,
+        max_delay: float | None = None,
+        alpha: float = 0.05,
+        leakage: bool = True,
+        unmix: bool | str = "auto",
+        fmin: float | Sequence[float] | None = None,
+        fmax: float | Sequence[float] | None = None,
+        confounds: Any = None,
+        groups: Mapping[str, Sequence[str]] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.kernel = kernel
+        self.bandwidth = bandwidth
+        self.coherence = coherence
+        self.n_lags = n_lags
+        self.max_delay = max_delay
+        self.alpha = alpha
+        self.leakage = leakage
+        self.unmix = unmix
+        self.fmin = fmin
+        self.fmax = fmax
+        self.confounds = confounds
+        self.groups = groups
+        self.n_jobs = n_jobs
+
+    def _fit(self, recording: Recording) -> None:
+        self._result, self._model = Pipeline(recording, self.get_params()).fit()
+        self.names_ = list(self._result.names)
+        self.strength_, self.pvalue_, self.adjacency_ = (
+            self._result.matrices[name].copy()
+            for name in ("strength", "pvalue", "adjacency")
+        )
+        channels, nodes = self._model.channels, self._model.nodes
+        self.patterns_: np.ndarray | None = None
+        if len(channels.mixed) and not self.groups:
+            self.patterns_ = np.zeros((len(self.names_),) * 2)
+            found = self._model.patterns[: len(channels.node_of), : len(nodes)]
+            self.patterns_[np.ix_(channels.node_of, nodes)] = found
+
+    def _graph(self) -> Graph:
+        return self._result
+
+    def _fit_parts(
+        self, whole: Recording, parts: Sequence[Recording]
+    ) -> Iterator[Graph]:
+        pipeline = Pipeline(whole, self.get_params())
+        return (pipeline.fit(part)[0] for part in parts)
+
+    def predict(self, inst: Any, *, picks: Any = None) -> np.ndarray | list[np.ndarray]:
+        """Predict each sample from those before it, one step ahead at the working rate.
+
+        Parameters
+        ----------
+        inst : Raw | Epochs | ndarray | list of ndarray
+            Data with the model's channels and rate. Only each segment's mean is taken
+            out and put back; mains and evoked responses stay.
+        picks : str | array-like | slice | None
+            The channels. None takes the model's from an MNE object.
+
+        Returns
+        -------
+        ndarray | list of ndarray
+            In the shape and units of the data; a list if epochs differ in length. NaN
+            for bad channels, confounds and bad samples, and where the lags are not all
+            there.
+        """
+        check_is_fitted(self)
+        names, sfreq = self._model.channels.names, self._model.sfreq
+        is_mne = isinstance(inst, mne.io.BaseRaw | mne.BaseEpochs)
+        recording = as_recording(
+            inst, picks=list(names) if picks is None and is_mne else picks
+        )
+        if len(recording.names) != len(names) or (is_mne and recording.names != names):
+            raise ValueError(
+                f"The model was fitted on {len(names)} channels, {', '.join(names[:3])} "
+                f"and so on. Pass those, in that order; got {len(recording.names)}."
+            )
+        if sfreq and recording.sfreq not in (None, sfreq):
+            raise ValueError(
+                f"The model was fitted at {sfreq:g} Hz and these data are at "
+                f"{recording.sfreq:g} Hz. Resample them first."
+            )
+        return recording.map_spans(self._model.predict)
+
+    def get_edge(self, source: str | int, target: str | int) -> Edge:
+        """Return the fitted function of an edge, and its profile over lags.
+
+        Parameters
+        ----------
+        source, target : str | int
+            The nodes, by name or index.
+
+        Returns
+        -------
+        Edge
+            A named tuple of ``values`` and ``response`` (φ at the edge's delay, in
+            standard deviations), ``lags``, ``profile`` and the ``unit`` of the lags.
+        """
+        check_is_fitted(self)
+        index = {key: i for i, name in enumerate(self.names_) for key in (i, name)}
+        if source not in index or target not in index:
+            raise ValueError(
+                f"source and target must be in names_, got {source!r} and {target!r}."
+            )
+        return self._model.edge(index[source], index[target])

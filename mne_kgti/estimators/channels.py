@@ -1,0 +1,104 @@
+"""Which channels take part in a ``KernelGraph`` fit, and as what."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..recording.recording import Recording
+
+MIXED_TYPES = ("eeg", "csd", "mag", "grad")
+
+
+@dataclass(frozen=True, eq=False)
+class Channels:
+    """The roles of a recording's channels.
+
+    Attributes
+    ----------
+    names : tuple of str
+        Every channel, the confounds last.
+    used : ndarray of int
+        The channels that are read: those of nodes, then ``n_confounds`` confounds.
+    eeg, mixed : ndarray of int
+        Positions in ``used`` that get the average reference, and that are unmixed.
+    node_names : tuple of str
+        The nodes of the result.
+    node_of : ndarray of int
+        The node of each used channel that is not a confound.
+    """
+
+    names: tuple[str, ...]
+    used: np.ndarray
+    n_confounds: int
+    eeg: np.ndarray
+    mixed: np.ndarray
+    node_names: tuple[str, ...]
+    node_of: np.ndarray
+
+    def select(self, data: np.ndarray) -> np.ndarray:
+        """Return the used rows of ``data``, with EEG in the average reference."""
+        if len(self.used) < len(data) or len(self.eeg):
+            data = data[self.used]
+        if len(self.eeg) == len(data):
+            data -= data.mean(axis=0)
+        elif len(self.eeg):
+            data[self.eeg] -= data[self.eeg].mean(axis=0)
+        return data
+
+
+def _nodes(
+    names: Sequence[str], groups: Mapping[str, Sequence[str]] | None
+) -> tuple[tuple[str, ...], np.ndarray]:
+    """Return the node names, and the node of each channel."""
+    label = {name: name for name in names}
+    members = [str(name) for group in (groups or {}).values() for name in group]
+    if unknown := [name for name in members if name not in label]:
+        raise ValueError(f"groups names channels that are not picked: {unknown}.")
+    if len(set(members)) < len(members):
+        raise ValueError("groups lists a channel twice. Give each channel one node.")
+    if clash := set(groups or ()) & (set(names) - set(members)):
+        raise ValueError(
+            f"The groups {sorted(clash)} have the names of other channels."
+        )
+    for node, group in (groups or {}).items():
+        label.update(dict.fromkeys(map(str, group), str(node)))
+    index = {node: i for i, node in enumerate(dict.fromkeys(label.values()))}
+    return tuple(index), np.array([index[node] for node in label.values()], int)
+
+
+def assign_roles(
+    recording: Recording,
+    n_confounds: int,
+    unmix: bool | str,
+    groups: Mapping[str, Sequence[str]] | None,
+) -> Channels:
+    """Decide from the channel types what is referenced and what is unmixed."""
+    types, good = np.array(recording.types), recording.good
+    is_node = np.arange(len(types)) < len(types) - n_confounds
+    eeg = (types == "eeg") & is_node & ~recording.marked & bool(unmix)
+    # Re-referencing to one electrode leaves it flat. It is a signal like the others.
+    referenced = recording.info is not None and recording.info["custom_ref_applied"]
+    if referenced and (eeg & recording.flat).sum() == 1 and (eeg & good).sum() > 1:
+        first = recording.spans[0]
+        sample = recording.read(first._replace(stop=first.start + 1))
+        good = good | (eeg & (sample[:, 0] == 0))
+    eeg &= good
+    mixed = good & is_node & (np.isin(types, MIXED_TYPES) if unmix == "auto" else unmix)
+    used = np.flatnonzero(good)
+    node_names, node_of = _nodes(recording.names[: is_node.sum()], groups)
+    node_of = node_of[good[is_node]]
+    if len(set(node_of.tolist())) < 2:
+        raise ValueError(
+            "A graph needs at least two nodes with good channels, besides the "
+            "confounds. Check picks, groups and confounds."
+        )
+    return Channels(
+        names=recording.names,
+        used=used,
+        n_confounds=int((good & ~is_node).sum()),
+        eeg=np.flatnonzero(eeg[used] & (eeg.sum() > 1)),
+        mixed=np.flatnonzero(mixed[used] & (mixed.sum() > 1)),
+        node_names=node_names,
+        node_of=node_of,
+    )
