@@ -3,7 +3,6 @@
 from functools import lru_cache
 
 import numpy as np
-from scipy import signal
 
 _GLITCH = 12.0  # standard deviations of the step between samples
 _GLITCH_MARGIN = 3
@@ -45,12 +44,9 @@ def _hum(
 ) -> tuple[np.ndarray, np.ndarray]:
     rows = []
     for centre, half_width in lines:
-        # Slepian envelopes span all that a wandering line can do within the window.
-        product = half_width * size
-        count = int(2 * product + 2.5) if product > 0.1 else 1 + (product > 0.02)
-        envelopes = signal.windows.dpss(size, max(product, 0.1), count).reshape(
-            count, -1
-        )
+        # Polynomial envelopes follow all that a wandering line does within the window.
+        degree = min(int(np.pi * half_width * size + 1.5), size // 6)
+        envelopes = np.polynomial.legendre.legvander(np.linspace(-1, 1, size), degree).T
         phase = 2 * np.pi * centre * np.arange(size)
         rows += [envelopes * np.cos(phase), envelopes * np.sin(phase)]
     basis = np.vstack(rows)
@@ -64,7 +60,7 @@ def remove_lines(x: np.ndarray, lines: list[tuple[float, float]], sfreq: float) 
 
     Unlike a notch filter this has no transient, so short epochs keep every sample.
     """
-    size = min(round(4 * sfreq), x.shape[1])
+    size = min(round(2 * sfreq), x.shape[1])
     if lines and size >= 8:
         cycles = tuple((centre / sfreq, width / sfreq) for centre, width in lines)
         _subtract_local_fit(x, *_hum(size, cycles))

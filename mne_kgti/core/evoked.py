@@ -37,7 +37,7 @@ def _locked_directions(trials: np.ndarray) -> np.ndarray:
     if n >= 10:
         values, vectors = np.linalg.eigh(gram)
         edge = 1.25 * ((1 + chance * np.sqrt(n)) ** 2 - 1)
-        found += list(vectors.T[values > edge][::-1][: n // 5])
+        found += list(vectors.T[values > edge][::-1][: n // 3])
     return np.reshape(found, (-1, n))
 
 

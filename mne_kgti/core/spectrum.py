@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft, ndimage, signal, special
 
+_SKIRT = 0.1  # Hz
+
 
 class Spectrum(NamedTuple):
     """Power, (n_channels, n_freqs), averaged over ``n_windows`` independent windows."""
@@ -82,5 +84,7 @@ def mains_lines(spectrum: Spectrum, recorded_sfreq: float) -> list[tuple[float, 
         if ratio.max() > rare:
             raised = freqs[near][ratio > max(rare, 1e-3 * ratio.max())]
             low, high = raised.min(), raised.max()
-            lines.append(((low + high) / 2, max((high - low) / 2 - step, 0.1)))
+            # A wandering line has skirts that fall as the fourth power of the distance.
+            skirt = _SKIRT * min(ratio.max() * max(1.0, 2 * step), 1e5) ** 0.25
+            lines.append(((low + high) / 2, max((high - low) / 2 - step, 0) + skirt))
     return lines
