@@ -14,34 +14,37 @@ from ..estimators.base import BaseGraph
 from ..estimators.containers import CARRIED, Graph, stack_times
 from ..estimators.progress import progress
 from ..recording.inputs import as_recording
-from ..recording.parts import Windows, as_chunk, is_usable, plan_windows
+from ..recording.parts import Windows, as_chunk, plan_windows, usable
 from ..recording.recording import Recording
 from .common import fresh_estimator
+
+
+def _with_flat(graph: Graph, part: Recording) -> Graph:
+    """Name as bad what is flat in a window, which cleaning and unmixing would hide."""
+    flat = {name for name, good in zip(part.names, part.good, strict=True) if not good}
+    return replace(graph, bads=[n for n in graph.names if n in flat or n in graph.bads])
 
 
 def fit_windows(
     model: BaseGraph, whole: Recording, parts: Sequence[Recording]
 ) -> Iterator[Graph | None]:
     """Fit each part, giving None for one that bad data have left too little of."""
-    most = max(part.n_samples for part in parts)
-    usable = [is_usable(part, most // 2) for part in parts]
+    fullness = [(part.n_samples, -len(part.spans)) for part in parts]
+    best = max(fullness)
+    checked = [usable(part, best[0] // 2) for part in parts]
     graphs = None
-    for i, part in enumerate(parts):
-        if not usable[i]:
+    for i, part in enumerate(checked):
+        if part is None:
             yield None
             continue
         if graphs is None:
-            rest = [p for p, ok in zip(parts[i:], usable[i:], strict=True) if ok]
-            graphs = model._fit_parts(whole, rest)
+            graphs = model._fit_parts(whole, [p for p in checked[i:] if p is not None])
         try:
-            yield next(graphs)
+            yield _with_flat(next(graphs), part)
         except ValueError as error:
-            fullest = (p for p in parts if p.n_samples == most)
-            if part.n_samples == most and len(part.spans) == min(
-                len(p.spans) for p in fullest
-            ):
+            if fullness[i] == best and part.good.sum() == whole.good.sum():
                 raise ValueError(f"A whole window cannot be fitted: {error}") from error
-            graphs = None
+            graphs = None  # the error has ended the iterator
             yield None
 
 
@@ -54,8 +57,8 @@ def _snapshots(
         model.partial_fit(as_chunk(recording, done, stop))
         done = stop
         # A model that was fed nothing of late would pass its old graph for a new one.
-        recent = recording.keep_samples([(start, stop)])
-        yield model._graph() if is_usable(recent, windows.size // 2) else None
+        recent = usable(recording.keep_samples([(start, stop)]), windows.size // 2)
+        yield None if recent is None else _with_flat(model._graph(), recent)
 
 
 def stack_windows(

@@ -63,9 +63,12 @@ def plan_windows(
     return Windows(first + np.rint(np.arange(count) * stride).astype(int), size)
 
 
-def is_usable(part: Recording, least: int) -> bool:
-    """Tell whether a part has ``least`` samples, and two channels that are not flat."""
-    return part.n_samples >= max(least, 2) and bool(scan(part).good.sum() >= 2)
+def usable(part: Recording, least: int) -> Recording | None:
+    """Find the part's own flat channels. None if it has too few samples or channels."""
+    if part.n_samples < max(least, 2):
+        return None
+    part = scan(part)
+    return part if part.good.sum() >= 2 else None
 
 
 def as_chunk(recording: Recording, start: int, stop: int) -> Recording:

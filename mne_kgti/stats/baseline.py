@@ -24,7 +24,7 @@ Baseline = tuple[float | None, float | None]
 
 def _inside(times: np.ndarray, window: float, baseline: Baseline) -> np.ndarray:
     """Return the mask of the windows that lie within the baseline."""
-    if np.shape(baseline) != (2,):
+    if not isinstance(baseline, tuple | list) or len(baseline) != 2:
         raise ValueError(
             f"baseline must be (start, stop) in seconds, got {baseline!r}."
         )

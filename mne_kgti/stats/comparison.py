@@ -1,5 +1,6 @@
 """The result of a comparison, and the tests that every comparison shares."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -136,7 +137,7 @@ def run_tests(
     versions = design.rearrange(n_permutations, np.random.default_rng(rng))
     _check_resolution(design, versions.effects)
     require_memory(
-        len(versions.effects) * (120 * len(design.effect) + 60 * np.prod(shape[1:])),
+        len(versions.effects) * (120 * len(design.effect) + 100 * math.prod(shape[1:])),
         f"A test with {n_permutations} permutations",
         "Lower n_permutations.",
     )

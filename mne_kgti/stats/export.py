@@ -39,7 +39,9 @@ def _one_fit(results: Sequence[Any]) -> pd.DataFrame:
     about = epoch_table(trials_of(first))
     frame = _tidy(names, {"epoch": about.index, **axes}, columns)
     frame = frame.sort_values("epoch", kind="stable", ignore_index=True)
-    return frame.join(about, on="epoch", rsuffix="_metadata")
+    return frame.merge(
+        about, left_on="epoch", right_index=True, suffixes=("", "_metadata")
+    )
 
 
 def _is_one_fit(items: Sequence[Any]) -> bool:

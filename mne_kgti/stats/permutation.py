@@ -120,7 +120,7 @@ def permute(
             for columns in np.split(alike, range(width, len(alike), width)):
                 for q, values in enumerate(quantities):
                     left = model.residuals(values[np.ix_(rows, columns)])
-                    fits = [way.fit(left) for way in (model, *flipped)]
+                    fits = [model.fit(left), *(way.fit(left) for way in flipped)]
                     for null, fit in zip(nulls[q], fits, strict=True):
                         null.add(fit.z(), columns)
                     seen = Fit(*(array[0] for array in fits[0]))

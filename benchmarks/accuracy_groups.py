@@ -1,0 +1,198 @@
+"""Error rates and power of the tests in kg.stats, on real signals.
+
+Each recording is fitted once and reused across the random splits.
+
+    MNE_KGTI_DATA=... python benchmarks/accuracy_groups.py [null power windows ...]
+"""
+
+import argparse
+
+import cases
+import mne
+import numpy as np
+
+import mne_kgti as kg
+
+SFREQ = 128.0
+
+
+def changed(raw, x):
+    return mne.io.RawArray(x, raw.info)
+
+
+def with_noise(raw, rng):
+    x = raw.get_data()
+    return changed(raw, x + 0.3 * x.std(1, keepdims=True) * rng.normal(size=x.shape))
+
+
+def with_blinks(raw, rng):
+    x = raw.get_data()
+    return changed(raw, x.std() * cases.blinks(x / x.std(), SFREQ, rng))
+
+
+def with_alpha(raw, rng):
+    """Double the power at 8-13 Hz, which is how far the MSU groups differ."""
+    x = raw.get_data()
+    return changed(raw, x + (2**0.5 - 1) * cases.band_passed(x, SFREQ, 8, 13))
+
+
+def shortened(raw, rng):
+    start = rng.uniform(0, 40)
+    return raw.copy().crop(start, start + 20, include_tmax=False)
+
+
+CHANGES = {
+    "a third of the data": shortened,
+    "0.3 SD of sensor noise": with_noise,
+    "blinks": with_blinks,
+    "twice the alpha power": with_alpha,
+}
+
+
+def subjects(kind, rng):
+    """39 recordings: the MSU controls, or channels of different people."""
+    if kind == "MSU controls":
+        return kg.datasets.load_msu()["healthy"]
+    signals = [cases.independent("eeg", rng, 16) for _ in range(39)]
+    if kind == "independent sEEG":
+        return [cases.as_raw(x, SFREQ) for x in signals]
+    # One head for everyone, so that what mixing fakes is the same in all.
+    head = cases.mixed(np.eye(16), rng)
+    return [cases.as_raw(head @ x, SFREQ, kind.split()[1]) for x in signals]
+
+
+def split(first, second, n_a, n_b, rng):
+    order = rng.permutation(len(first))
+    return [first[i] for i in order[:n_a]], [second[i] for i in order[-n_b:]]
+
+
+def rejections(test):
+    component = min((c.pvalue for c in test.components), default=1)
+    least = test.edge_pvalue.min(), component, test.nodes.pvalue.min()
+    return np.less_equal([*least, test.table.pvalue.min()], 0.05)
+
+
+def show(label, *values):
+    print(f"{label:<48}" + "".join(f"{v!s:>12}" for v in values), flush=True)
+
+
+def null(rng, options):
+    show("Rejections in 200 splits", "edges", "components", "nodes", "table")
+    for kind in ("MSU controls", "mixed eeg", "mixed seeg"):
+        raws = subjects(kind, rng)
+        plain = [kg.kernel_connectivity(raw) for raw in raws]
+        for name, change in {"no change": None, **CHANGES}.items():
+            other = plain
+            if change:
+                other = [kg.kernel_connectivity(change(raw, rng)) for raw in raws]
+            tests = (
+                kg.stats.compare_groups(*split(plain, other, 20, 19, rng), **options)
+                for _ in range(200)
+            )
+            show(f"{kind}, {name}", *sum(map(rejections, tests)))
+
+
+def power(rng, options):
+    show("100 cohorts, 3 links in 12 of 24", "all found", "links", "false", "reverse")
+    for kind in ("MSU controls", "independent sEEG"):
+        raws = subjects(kind, rng)
+        plain = [kg.kernel_connectivity(raw) for raw in raws]
+        for shapes in (["linear"], ["tanh", "square", "abs"]):
+            counts = np.zeros(4, int)
+            for _ in range(5):
+                links = rng.permutation(16)[:6].reshape(3, 2).tolist()
+                how = dict(shape=shapes, delay=rng.integers(1, 6, 3) / SFREQ)
+                planted = [kg.simulation.plant_links(r, links, **how) for r in raws]
+                truth = planted[0][1]
+                other = [kg.kernel_connectivity(raw) for raw, _ in planted]
+                for _ in range(20):
+                    groups = split(other, plain, 12, 12, rng)
+                    hit = (
+                        kg.stats.compare_groups(*groups, **options).edge_pvalue <= 0.05
+                    )
+                    true, false = hit[truth], hit[~truth]
+                    counts += true.all(), true.sum(), false.any(), hit[truth.T].any()
+            show(f"{kind}, {'/'.join(shapes)}", *counts)
+
+
+def trials(rng, n_epochs=60):
+    """One-second epochs of eight independent channels, from 0.5 s before an event."""
+    x = cases.cut(cases.independent("eeg", rng, 8), 128)[:n_epochs]
+    return mne.EpochsArray(x, mne.create_info(8, SFREQ, "seeg"), tmin=-0.5)
+
+
+def windows(rng, options):
+    show("20 draws, a link at 100-300 ms", "there", "before", "other edge")
+    counts = np.zeros((2, 3), int)
+    for _ in range(20):
+        epochs, truth = kg.simulation.plant_links(
+            trials(rng), 1, size=0.5, shape="linear", window=(0.1, 0.3), rng=rng
+        )
+        sliding = dict(window=0.2, step=0.1)
+        con = kg.kernel_connectivity_windows(epochs, **sliding)
+        test = kg.stats.compare_baseline(epochs, **sliding, **options)
+        at, before = np.abs(test.times - 0.2) < 0.05, test.times < 0.05
+        for i, hit in enumerate([con.get_data("dense") > 0, test.edge_pvalue <= 0.05]):
+            own = hit[truth][0]
+            counts[i] += own[at].any(), own[before].any(), hit[~truth].any()
+    show("graph of each window (not corrected over times)", *counts[0])
+    show("test against the baseline", *counts[1])
+
+
+def conditions(rng, options):
+    show("20 draws, 3 links in each of 2 conditions", "own", "other's", "null pairs")
+    counts = np.zeros((2, 3), int)
+    for _ in range(20):
+        x = trials(rng).get_data()
+        pairs = rng.permutation(np.argwhere(np.triu(np.ones((8, 8)), 1)))[:6]
+        truths = []
+        for i in range(2):
+            x[i::2], truth = kg.simulation.plant_links(
+                x[i::2], pairs[i::2].tolist(), shape="linear", rng=rng
+            )
+            truths.append(truth)
+        parts = dict(a=range(0, 60, 2), b=range(1, 60, 2))
+        neither = ~(truths[0] | truths[1])
+        cons = kg.kernel_connectivity_conditions(x, conditions=parts, sfreq=SFREQ)
+        test = kg.stats.compare_conditions(x, *parts.values(), sfreq=SFREQ, **options)
+        hit = test.edge_pvalue <= 0.05
+        for row, graphs in enumerate(
+            [
+                [con.get_data("dense") > 0 for con in cons.values()],
+                [hit & (test.difference > 0), hit & (test.difference < 0)],
+            ]
+        ):
+            for i, graph in enumerate(graphs):
+                counts[row] += [
+                    graph[m].sum() for m in (truths[i], truths[1 - i], neither)
+                ]
+    show("edges in each condition's graph (120 links)", *counts[0])
+    show("edges that differ in the test", *counts[1])
+
+
+def intervals(rng, options):
+    """Count how often an interval holds the mean strength over fresh draws."""
+    show("40 draws of a nonlinear VAR", "coverage")
+    truth = kg.simulation.nonlinear_var(8, n_edges=8, rng=0)[1]
+    long, _ = kg.simulation.nonlinear_var(8, 40 * 3000, graph=truth, rng=rng)
+    draws = np.split(long.get_data(), 40, axis=1)
+    fits = [kg.stats.reliability(x, sfreq=100, rng=rng) for x in draws]
+    mean = np.mean([fit.strength for fit in fits], axis=0)
+    held = [(fit.interval[0] <= mean) & (mean <= fit.interval[1]) for fit in fits]
+    show("95% intervals of the links", f"{np.mean(held, axis=0)[truth].mean():.0%}")
+
+
+if __name__ == "__main__":
+    parts = {
+        part.__name__: part for part in (null, power, windows, conditions, intervals)
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=parts, help=", ".join(parts))
+    parser.add_argument("--quantity", default="auto")
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    mne.set_log_level("error")
+    for name in arguments.parts:
+        rng = np.random.default_rng(arguments.seed)
+        parts[name](rng, dict(quantity=arguments.quantity, n_permutations=499, rng=rng))
+        print()

@@ -1,0 +1,71 @@
+import json
+
+import mne
+import mne_connectivity as mc
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import mne_kgti as kg
+
+INFO = mne.create_info(4, 100.0, "seeg")
+
+
+@pytest.fixture
+def raw():
+    """0 drives 1 for 30 s, and then 3 drives 2."""
+    x = np.random.default_rng(0).normal(size=(4, 6000))
+    x[1, 2:3000] += 0.6 * x[0, :2998]
+    x[2, 3000:] += 0.6 * x[3, 2998:-2]
+    return mne.io.RawArray(x, INFO, first_samp=123)
+
+
+def test_windows_follow_a_change(raw):
+    con = kg.kernel_connectivity_windows(raw, window=10, step=10)
+    assert_allclose(con.times, [5, 15, 25, 35, 45, 55])
+    edges = con.get_data("dense") > 0
+    assert_array_equal([edges[0, 1], edges[3, 2]], np.repeat(np.eye(2), 3, axis=1))
+
+
+def test_a_link_shows_after_the_event_and_not_before():
+    x = np.random.default_rng(1).normal(size=(100, 4, 100))
+    x[:, 1, 60:80] += 0.6 * x[:, 0, 58:78]
+    epochs = mne.EpochsArray(x, INFO, tmin=-0.5)
+    con = kg.kernel_connectivity_windows(epochs, window=0.2, step=0.2)
+    assert_allclose(con.times, [-0.4, -0.2, 0, 0.2, 0.4], atol=1e-12)
+    assert_array_equal(con.get_data("dense")[0, 1] > 0, [0, 0, 0, 1, 0])
+
+
+@pytest.mark.filterwarnings("ignore:You are writing invalid netcdf")
+def test_lost_windows_are_nan_and_spare_the_rest(raw, tmp_path):
+    x = raw.get_data()
+    x[:, :1000] = 0
+    x[3, 2000:3000] = 1
+    x[0, 4000:5000:5] = np.nan
+    raw = mne.io.RawArray(x, INFO).set_annotations(mne.Annotations(31, 8, "BAD"))
+    with pytest.warns(RuntimeWarning, match="3 of 6 windows are lost"):
+        con = kg.kernel_connectivity_windows(raw, window=10, step=10)
+    con.save(tmp_path / "windows.nc")
+    con = mc.read_connectivity(tmp_path / "windows.nc")
+    assert json.loads(con.attrs["lost"]) == [5, 35, 45]
+    assert_array_equal(np.isnan(kg.metrics.density(con)), [1, 0, 0, 1, 1, 0])
+    data = kg.metrics.dense(con)
+    assert_array_equal(np.isnan(data[3, 2]), [1, 0, 1, 1, 1, 0])
+    assert min(data[0, 1, 1], data[0, 1, 2], data[3, 2, 5]) > 0
+
+
+def test_a_window_that_is_too_short_is_an_error(raw):
+    with pytest.raises(ValueError, match=r"window cannot be fitted.*samples"):
+        kg.kernel_connectivity_windows(raw, window=0.1)
+
+
+def test_snapshots_are_those_of_one_unbroken_run(raw):
+    raw.annotations.append(raw.first_time + 20, 0, "BAD boundary")
+    model = kg.OnlineKernelGraph.from_paper("lorenz", bandwidth=1e6, n_lags=2)
+    con = kg.kernel_connectivity_windows(
+        raw, model, window=20, step=15, measure="strength"
+    )
+    assert_allclose(con.times, [20, 35, 50])
+    for i, end in enumerate(con.times):
+        true = model.fit(raw, tmax=end - 0.01).strength_
+        assert_allclose(con.get_data("dense")[..., i], true, rtol=1e-9)

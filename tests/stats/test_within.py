@@ -1,0 +1,105 @@
+"""Tests within one recording: conditions, a baseline, and reliability."""
+
+import mne
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import mne_kgti as kg
+
+INFO = mne.create_info(4, 100.0, "seeg")
+
+
+def found(comparison):
+    return np.argwhere(comparison.edge_pvalue <= 0.05).tolist()
+
+
+def two_conditions(seed, n_each, n_times):
+    """2 drives 3 throughout, and 0 drives 1 in the condition "on"."""
+    x = np.random.default_rng(seed).normal(size=(2 * n_each, 4, n_times))
+    x[:, 3, 1:] += 0.6 * x[:, 2, :-1]
+    x[::2, 1, 2:] += 0.6 * x[::2, 0, :-2]
+    index = np.arange(2 * n_each)
+    return mne.EpochsArray(
+        x,
+        INFO,
+        np.c_[index * n_times, 0 * index, 1 + index % 2],
+        event_id=dict(on=1, off=2),
+        metadata=pd.DataFrame(dict(seizure=index // 2)),
+    )
+
+
+def test_conditions_by_blocks_of_equal_size():
+    epochs = two_conditions(0, 72, 100).drop(range(0, 96, 2))
+    test = kg.stats.compare_conditions(epochs, "on", "off", n_blocks=8, rng=0)
+    assert test.n_units == dict(on=8, off=24)
+    assert found(test) == [[0, 1]] and test.difference[0, 1] > 0
+
+
+def test_conditions_paired_by_seizure():
+    epochs = two_conditions(1, 9, 600).drop([3])
+    test = kg.stats.compare_conditions(epochs, "off", "on", pair_by="seizure")
+    assert test.n_units == dict(off=8, on=8)
+    assert found(test) == [[0, 1]] and test.difference[0, 1] < 0
+    each = kg.kernel_connectivity(epochs, average=False, measure="strength")
+    again = kg.stats.compare_conditions(each, "off", "on", pair_by="seizure")
+    assert_allclose(again.difference, test.difference, atol=1e-9)
+    means = kg.stats.average(each, by="event_name")
+    assert_allclose(
+        means["on"].get_data(), each.get_data()[each.events[:, 2] == 1].mean(0)
+    )
+    frame = kg.stats.to_dataframe(each).query("source == '0' and target == '1'")
+    assert ((frame.strength > 0.1) == (frame.event_name == "on")).all()
+
+
+def test_conditions_of_raw():
+    x = np.random.default_rng(2).normal(size=(4, 12000))
+    x[1, 2:6000] += 0.6 * x[0, :5998]
+    raw = mne.io.RawArray(x, INFO).set_annotations(
+        mne.Annotations([0, 60, 50], [60, 60, 20], ["on", "off", "both"])
+    )
+    assert found(kg.stats.compare_conditions(raw, "on", "off", rng=0)) == [[0, 1]]
+    with pytest.raises(ValueError, match="none that the other selects"):
+        kg.stats.compare_conditions(raw, "on", "both")
+
+
+def transient(seed, n_epochs):
+    """2 drives 3 throughout, and 0 drives 1 from 100 to 300 ms."""
+    x = np.random.default_rng(seed).normal(size=(n_epochs, 4, 80))
+    x[:, 3, 1:] += 0.6 * x[:, 2, :-1]
+    x[:, 1, 40:60] += 0.8 * x[:, 0, 38:58]
+    return mne.EpochsArray(x, INFO, tmin=-0.3)
+
+
+def test_baseline_across_trials():
+    test = kg.stats.compare_baseline(transient(3, 200), window=0.2, step=0.2, rng=0)
+    assert found(test) == [[0, 1, 2]]
+    assert test.times[2] == pytest.approx(0.2)
+    with pytest.raises(ValueError, match="whole window"):
+        kg.stats.compare_baseline(transient(3, 20), window=0.4)
+
+
+def test_baseline_across_subjects():
+    results = [
+        kg.kernel_connectivity_windows(transient(seed, 40), window=0.2, step=0.2)
+        for seed in range(9)
+    ]
+    assert found(kg.stats.compare_baseline(results)) == [[0, 1, 2]]
+    mean = kg.stats.average(results)
+    assert mean.times == results[0].times
+    assert mean.get_data("dense")[0, 1].argmax() == 2
+
+
+def test_reliability_tells_links_from_noise():
+    x = np.random.default_rng(4).normal(size=(7, 6000))
+    options = dict(sfreq=100, n_splits=8, rng=0)
+    assert abs(kg.stats.reliability(x, **options).correlation) < 0.4
+    x[1, 2:] += 0.6 * x[0, :-2]
+    result = kg.stats.reliability(x, **options)
+    assert result.correlation > 0.95 and result.dice > 0.8
+    assert result.stability[0, 1] == 1 and np.nansum(result.stability) < 1.5
+    # The log of a variance ratio of 1.36 has a standard error of 0.0133 here.
+    low, high = result.interval[:, 0, 1]
+    assert low < np.log(1.36) < high
+    assert 0.5 < (high - low) / (2 * 1.96 * 0.0133) < 2
