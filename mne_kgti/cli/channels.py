@@ -24,7 +24,13 @@ def read_montage(montage: str | None) -> mne.channels.DigMontage | None:
         return (channels.read_dig_fif if is_fif else channels.read_custom_montage)(
             montage
         )
-    return mne.channels.make_standard_montage(montage)
+    try:
+        return mne.channels.make_standard_montage(montage)
+    except ValueError:
+        raise ValueError(
+            f"--montage {montage} is neither a file nor one of MNE's montages: "
+            f"{', '.join(mne.channels.get_builtin_montages())}."
+        ) from None
 
 
 def _place(inst: Any, montage: mne.channels.DigMontage) -> None:

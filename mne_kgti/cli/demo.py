@@ -1,6 +1,7 @@
 """``mne-kgti demo``: a simulated network, scored against its true graph."""
 
 import argparse
+import warnings
 from pathlib import Path
 
 from .options import add_shared_arguments, make_estimator
@@ -34,6 +35,8 @@ def main(args: argparse.Namespace) -> int:
     from ..cohort.run import as_paths
     from .render import extras
 
+    if args.seed < 0:
+        raise ValueError(f"--seed must be 0 or more, got {args.seed}.")
     model = make_estimator(args)
     raw, truth = kg.simulation.nonlinear_var(rng=args.seed)
     print(
@@ -53,6 +56,8 @@ def main(args: argparse.Namespace) -> int:
     outcome = job.run(Path("simulation"), out, args.n_jobs)
     if outcome.error is not None:
         raise ValueError(outcome.error)
+    for text in outcome.warned:
+        warnings.warn(text, stacklevel=1)
     # With several bands, a link counts as found in any of them.
     weights = outcome.result.get_data("dense").reshape(*truth.shape, -1)
     found = (weights > 0).any(axis=-1)

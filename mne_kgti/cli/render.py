@@ -1,6 +1,7 @@
 """What the command writes beside the result: a table, figures and a report."""
 
 import io
+import re
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -57,7 +58,8 @@ def _report(results: Results, info: mne.Info) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "report.html"
         report.save(path, open_browser=False)
-        return path.read_bytes()
+        # Without the clock time, the same input gives the same bytes.
+        return re.sub(rb"Created on [\d: -]+ via", b"Created via", path.read_bytes())
 
 
 def extras(with_report: bool) -> dict[str, Callable[[Results, mne.Info], bytes]]:

@@ -62,7 +62,7 @@ class OutputFolder:
                 "the input data differ"
                 if key == "data"
                 else f"{key} was {old.get(key)!r} and is {made_from.get(key)!r}"
-                for key in sorted(old.keys() | made_from.keys())
+                for key in made_from | old
                 if old.get(key) != made_from.get(key)
             ]
             self._refuse(

@@ -65,7 +65,7 @@ def fingerprint(inst: mne.io.BaseRaw | mne.BaseEpochs) -> str:
 
 
 class Outcome(NamedTuple):
-    """What became of one file: a result or an error, and any warnings."""
+    """What became of one file: a result with any warnings, or an error."""
 
     file: Path
     result: Any = None
@@ -105,13 +105,13 @@ class Job:
             try:
                 with mne.use_log_level("warning"):
                     results, reused = self._results(file, folder, n_threads)
-                outcome = Outcome(file, self._arrange(results), reused)
             except Exception as error:
                 if os.environ.get("MNE_KGTI_DEBUG"):
                     raise
-                outcome = Outcome(file, error=describe(error))
+                return Outcome(file, error=describe(error))
         texts = (str(warning.message) for warning in caught or ())
-        return outcome._replace(warned=list(dict.fromkeys(texts)))
+        warned = list(dict.fromkeys(texts))
+        return Outcome(file, self._arrange(results), reused, warned=warned)
 
     def _measures(self) -> list[str]:
         return self.model._check_measures(self.measure)

@@ -45,6 +45,9 @@ def test_run_writes_everything_quietly(file, tmp_path, capsys):
     for name in "graph.png", "degree.png":
         assert (out / name).read_bytes().startswith(b"\x89PNG")
     assert "&lt;b&gt;Cz" in (out / "report.html").read_text("utf-8")
+    assert command("run", file, "--out", tmp_path / "again") == 0
+    for path in out.iterdir():
+        assert path.read_bytes() == (tmp_path / "again" / path.name).read_bytes()
 
 
 def test_nothing_is_overwritten_unasked(file, tmp_path, capsys):
@@ -141,7 +144,8 @@ def test_demo_scores_what_it_wrote(tmp_path, monkeypatch, capsys):
     ],
 )
 def test_real_recordings(data_dir, tmp_path, name, n_nodes):
-    assert command("run", data_dir / name, "--out", tmp_path, "--no-report") == 0
+    words = ("--out", tmp_path, "--no-report", "--no-unmix")  # unmixing is slow
+    assert command("run", data_dir / name, *words) == 0
     weights = mc.read_connectivity(tmp_path / "connectivity.nc").get_data("dense")
     assert weights.shape == (n_nodes, n_nodes)
     assert np.count_nonzero(weights) == len(pd.read_csv(tmp_path / "edges.csv")) > 0
