@@ -1,7 +1,5 @@
 """The report of graphs: summary, figures, strongest edges and model checks."""
 
-import json
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -14,6 +12,7 @@ from ..viz.checks import CHECKS, diagnostics_of
 from ..viz.panels import GRAPHS, Panel, as_panels, members, missing_nodes
 from ..viz.style import measure_label
 from .items import Item, bullets, heading, paragraph, table, titled
+from .steps import cleaning_steps
 
 Groups = Mapping[str, list[Any]]
 _COLUMNS = dict(edges="Strength", pvalue="p (uncorrected)", adjacency="Edge")
@@ -73,12 +72,12 @@ def _summary(main: Groups, panels: list[Panel]) -> str:
         rows.append(row)
     frame = pd.DataFrame(rows)
     html = table(frame if frame["Graph"].any() else frame.drop(columns="Graph"))
-    rules = {c.attrs.get("threshold") for group in main.values() for c in group}
-    for rule in sorted(rules - {None}):
-        ((name, level),) = json.loads(rule).items()
-        html += paragraph(
-            f"Edges were kept by a threshold after the fit: {name} {level:g}."
-        )
+    for label, (con, *others) in main.items():
+        if not others and (silent := diagnostics_of(con).get("silent")):
+            html += paragraph(
+                "Without a source after unmixing, and so without edges"
+                f"{f' ({label})' if label else ''}: {', '.join(silent)}."
+            )
     return html
 
 
@@ -112,13 +111,10 @@ def _checks(main: Groups) -> Iterator[Item]:
     fits = {label: list(map(diagnostics_of, group)) for label, group in main.items()}
     html = ""
     for label, group in fits.items():
-        counts = Counter(line for fit in group for line in fit.get("cleaning", []))
         lines = [
-            line if len(group) == 1 else f"{line} ({count} of {len(group)} results)"
-            for line, count in counts.most_common(20)
+            step if len(group) == 1 else f"{step} ({count} of {len(group)} results)"
+            for step, count in cleaning_steps(group).items()
         ]
-        if len(counts) > len(lines):
-            lines.append(f"{len(counts) - len(lines)} rarer steps are not listed.")
         html += heading(label) + (
             bullets(lines) if lines else paragraph("The result records no cleaning.")
         )

@@ -1,10 +1,12 @@
 """A methods paragraph, written from the settings that the results carry."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
 import mne
+import numpy as np
 import pandas as pd
 
 from .. import __version__
@@ -12,6 +14,7 @@ from ..estimators.online_options import SHARE_OF_LARGEST
 from ..stats import Comparison
 from ..viz.checks import diagnostics_of
 from .items import bullets, heading, paragraph, table
+from .steps import cleaning_steps
 
 # Each is listed if the text cites its key.
 REFERENCES = {
@@ -95,10 +98,17 @@ def _data_text(results: list[Any]) -> str:
     # A saved result gives a missing rate back as text.
     rates = [r for con in results if isinstance(r := con.attrs.get("sfreq"), float)]
     rate = f" at {_span(rates, 'g')} Hz" if rates else ""
-    return (
+    steps = cleaning_steps([diagnostics_of(con) for con in results])
+    done = [
+        step if count == len(results) else f"In some recordings: {step}"
+        for step, count in steps.items()
+        if not re.search("lagged asymmetry|zero-lag leakage", step)  # see _GUARD
+    ]
+    opening = (
         f"Directed graphs over {_span(good, 'd')} channels were estimated from "
         f"{_span(samples, ',d')} samples{rate}."
     )
+    return " ".join([opening, *done])
 
 
 def _value(value: Any) -> str:
@@ -112,8 +122,8 @@ def _fit_text(con: Any) -> str:
     said = {key: _value(value) for key, value in options.items()}
     paper = options.get("algorithm") == "paper"
     text = [
-        "Each channel was modelled as a sum of kernel functions of the others (Moscu "
-        "et al., 2020)."
+        "Each channel was modelled as a sum of kernel functions of the other channels "
+        "(Moscu et al., 2020)."
     ]
     if "kernel" in options:
         text.append(
@@ -132,8 +142,12 @@ def _fit_text(con: Any) -> str:
         text += _batch_text(options, said)
     if con.is_epoched:
         text.append("Each epoch was fitted alone.")
+    if options.get("groups"):
+        text.append("Several channels formed each node; see the settings.")
     if "window" in con.attrs:
         text.append(f"Graphs were fitted in windows of {con.attrs['window']:g} s.")
+    if "n_averaged" in con.attrs:
+        text.append(f"The graph shown combines {con.attrs['n_averaged']} such fits.")
     if "threshold" in con.attrs:
         ((rule, level),) = json.loads(con.attrs["threshold"]).items()
         text.append(f"The edges shown were then chosen by {rule} ({level:g}).")
@@ -149,11 +163,12 @@ def _batch_text(options: dict[str, Any], said: dict[str, str]) -> list[str]:
     if options.get("leakage"):
         text.append(_GUARD)
     if options.get("fmin") is not None or options.get("fmax") is not None:
-        low = "0" if options["fmin"] is None else said["fmin"]
-        high = "Nyquist" if options["fmax"] is None else f"{said['fmax']} Hz"
-        text.append(f"The analysis was limited to frequencies from {low} to {high}.")
-    if options.get("confounds"):
-        text.append(f"It was conditioned on the confounds {said['confounds']}.")
+        bands = [
+            f"from {low or 0:g} Hz "
+            + ("upwards" if high is None else f"to {high:g} Hz")
+            for low, high in np.broadcast(options["fmin"], options["fmax"])
+        ]
+        text.append(f"Edges were measured {' and '.join(bands)}.")
     return text
 
 

@@ -22,7 +22,10 @@ def comparison_items(
 ) -> Iterator[Item]:
     """Yield the tables and figures of one test."""
     sizes = ", ".join(f"{cell}: {count}" for cell, count in test.n_units.items())
-    note = paragraph(f"Graphs in the test: {sizes}. Brackets hold 95% intervals.")
+    order = " (the first group is a)" if list(test.n_units) == ["a", "b"] else ""
+    note = paragraph(
+        f"Graphs in the test{order}: {sizes}. Brackets hold 95% intervals."
+    )
     density = test.table.reset_index()
     density["measure"] = density["measure"].str.replace("_in_", " in-")
     yield Item(titled("Density and in-degree", label), note + _table(density))
@@ -45,7 +48,7 @@ def _table(frame: pd.DataFrame) -> str:
             frame.pop(f"{name}_high"),
             strict=True,
         )
-        frame[name] = [f"{x:.3g} [{low:.3g}, {high:.3g}]" for x, low, high in ends]
+        frame[name] = [f"{x:.3g} [{low:.3g},\xa0{high:.3g}]" for x, low, high in ends]
     plain = ["measure", "source", "target", "difference", "effect_size", "threshold"]
     headings = {name: name.replace("_", " ").capitalize() for name in plain}
     return table(frame.rename(columns=headings | _HEADINGS))

@@ -36,12 +36,14 @@ def draw_arrows(
     else:
         control = middle + (0.45 if layout.kind == "line" else 0.16) * left
     thickest = np.clip(0.06 / max(weights.sum(), 1) ** 0.42, 0.005, 0.026)
-    width = thickest * (0.35 + 0.65 * weights[:, None])
+    width = canvas.zoom * thickest * (0.35 + 0.65 * weights[:, None])
     leaving = 2 * np.linalg.norm(control - start, axis=1, keepdims=True) + 1e-9
     arriving = 2 * np.linalg.norm(stop - control, axis=1, keepdims=True) + 1e-9
     first = np.minimum(canvas.dot / leaving, 0.2)
     tip = 1 - np.minimum(1.25 * canvas.dot / arriving, 0.25)
-    head = np.minimum(0.028 + 2.4 * width, 0.55 * (tip - first) * arriving)
+    head = np.minimum(
+        0.028 * canvas.zoom + 2.4 * width, 0.55 * (tip - first) * arriving
+    )
     neck = tip - head / arriving
     t = np.hstack([first + (neck - first) * _STEPS, tip])[..., None]
     start, control, stop = start[:, None], control[:, None], stop[:, None]

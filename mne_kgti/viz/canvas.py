@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from .labels import chosen_nodes, label_height, label_width, name_nodes, write
 from .layout import Layout
-from .style import MUTED, add_colorbar, make_axes, set_title
+from .style import MISSING, MUTED, add_colorbar, axes_inches, make_axes, set_title
 
 
 class Canvas:
@@ -32,7 +32,10 @@ class Canvas:
         chosen_nodes(layout, show_names, np.zeros(count))  # refuse before drawing
         self.radius = float(np.clip(0.52 * layout.spacing, 0.04, 0.17))
         self.dot = float(np.clip(0.12 * layout.spacing, 0.008, 0.035))
-        self.inches = inches or (3.7 if count <= 32 else 4.8 if count <= 100 else 6.4)
+        self.inches = inches or (3.7 if count <= 20 else 4.8 if count <= 100 else 6.4)
+        # Marks grow in a small panel, so that they print at much the same size.
+        self.zoom = max(1.0, 3.7 / self.inches) if count <= 20 else 1.0
+        self.dot *= self.zoom
         widest = max(label_width(layout, name) for name in layout.names)
         margin = self.radius + 1.4 * label_height(layout)
         if layout.kind == "circle" and show_names is not False:
@@ -42,8 +45,11 @@ class Canvas:
         self.half_width = max(np.abs(layout.xy[:, 0]).max() + margin, x)
         self.top = max(layout.xy[:, 1].max() + margin, y)
         self.bottom = min(layout.xy[:, 1].min() - margin, -y)
-        self.text = 2 * self.half_width * 8.3 / (72 * self.inches)
-        self.strip = max(5 * self.text, 2 * self.radius + 2.2 * self.text)
+        self._size_key_text(self.inches)
+
+    def _size_key_text(self, inches: float) -> None:
+        self.text = 2 * self.half_width * 8.3 / (72 * inches)
+        self.strip = max(4.6 * self.text, 2 * self.radius + 3.4 * self.text)
 
     @property
     def size(self) -> tuple[float, float]:
@@ -55,7 +61,11 @@ class Canvas:
         self, axes: Any, count: int, n_cols: int | None = None
     ) -> tuple[Figure, list[Axes]]:
         """Return the user's axes, or a new grid of panels."""
-        return make_axes(axes, count, self.size, n_cols)
+        figure, grid = make_axes(axes, count, self.size, n_cols)
+        if axes is not None:  # keep the key readable in small axes, as far as it fits
+            shrink = min(axes_inches(grid[0]) / self.size)
+            self._size_key_text(self.inches * np.clip(shrink, 3.2 / self.inches, 1))
+        return figure, grid
 
     def begin(self, ax: Axes, title: str = "", note: str = "") -> None:
         """Frame a panel and draw what lies behind the data."""
@@ -69,6 +79,12 @@ class Canvas:
             write(ax, (0, self.top + 0.9 * self.text), note, height, color=MUTED)
         if self.layout.kind == "head":
             _draw_head(ax)
+        elif (
+            self.layout.kind != "circle"
+        ):  # a frame parts it from its key and neighbours
+            x = 0.995 * self.half_width * np.array([-1, 1, 1, -1, -1])
+            ends = np.array([self.bottom, self.top])[[0, 0, 1, 1, 0]]
+            ax.plot(x, ends, color=MISSING, lw=0.6, zorder=1, clip_on=False)
         if self.layout.parked.any():
             y = self.layout.xy[self.layout.parked, 1].max() + self.radius + 0.02
             ax.plot([-1, 1], [y, y], color=MUTED, lw=0.5, ls=":", zorder=1)
@@ -123,13 +139,14 @@ class Canvas:
         radii = self.radius * values / top
         longest = max(len(f"{value:g}") for value in values)
         step = max(2.2 * self.radius, 0.7 * self.text * (longest + 1))
-        x = 0.3 * self.half_width - step * (np.arange(len(values))[::-1] + 0.5)
+        x = step * (np.arange(len(values)) - (len(values) - 1) / 2)
+        x -= 0.25 * self.half_width
         y = self.bottom - 0.4 * self.text - self.radius
         discs(ax, np.column_stack([x, np.full(len(x), y)]), radii, gid="key", **style)
         for place, value in zip(x, values, strict=True):
             below = (place, y - self.radius - 0.9 * self.text)
             write(ax, below, f"{value:g}", self.text)
-        write(ax, (x[0] - step / 2, y), label, self.text, ha="right")
+        write(ax, (x.mean(), y - self.radius - 2.2 * self.text), label, self.text)
 
 
 def discs(ax: Axes, xy: np.ndarray, radii: Any, **style: Any) -> None:

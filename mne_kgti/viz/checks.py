@@ -40,17 +40,20 @@ def plot_checks(con: Any, *, axes: Any = None, show: bool = True) -> Figure:
     -------
     %(figure)s
     """
-    groups = {
-        str(label): [diagnostics_of(result) for result in members(item)]
+    results = {
+        str(label): members(item)
         for label, item in (con.items() if isinstance(con, Mapping) else [("", con)])
     }
+    groups = {key: list(map(diagnostics_of, own)) for key, own in results.items()}
     fits = [fit for group in groups.values() for fit in group]
     if not fits or not all(fit.keys() >= CHECKS.keys() for fit in fits):
         raise ValueError(
             "This result holds no model checks. Those of KernelGraph, the default "
             "estimator, do."
         )
-    names = list(dict.fromkeys(name for fit in fits for name in fit["whiteness"]))
+    names = list(
+        dict.fromkeys(n for own in results.values() for c in own for n in c.names)
+    )
     figure, grid = make_axes(axes, 2, (8.4, 2.3), 1)
     for ax, (key, label) in zip(grid, CHECKS.items(), strict=True):
         for i, (group, own) in enumerate(groups.items()):

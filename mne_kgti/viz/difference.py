@@ -198,8 +198,10 @@ def _plot(
             draw_signed(ax, canvas, panel.nodes[:, way], top, label, marked)
         return figure
     names = canvas.layout.names
-    size = canvas.size if kind == "graph" else matrix_size(names)
-    figure, grid = make_axes(axes, len(panels), size)
+    if kind == "graph":
+        figure, grid = canvas.axes(axes, len(panels))
+    else:
+        figure, grid = make_axes(axes, len(panels), matrix_size(names))
     for ax, panel in zip(grid, panels, strict=True):
         if kind == "graph":
             _draw_arrows(ax, canvas, panel, top, label, alpha, max_edges)

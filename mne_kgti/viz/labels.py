@@ -59,7 +59,7 @@ def label_height(layout: Layout) -> float:
     count = len(layout.names)
     if count <= 8 and layout.kind == "circle":
         return 0.11
-    return 0.075 if count <= 32 else 0.052 if count <= _ALL_NAMED else 0.04
+    return 0.075 if count <= 20 else 0.052 if count <= _ALL_NAMED else 0.04
 
 
 def label_width(layout: Layout, name: str) -> float:
@@ -109,7 +109,7 @@ def name_nodes(
         reach = (radii[node] + 0.006) / np.linalg.norm(_SIDES, axis=1, keepdims=True)
         spots = layout.xy[node] + _SIDES * (reach + half)
         if inside and np.hypot(*half) < radii[node]:
-            spots = np.vstack([layout.xy[node], spots])
+            spots = layout.xy[[node]]
         clash = (np.abs(spots[:, None] - taken[:, :2]) < half + taken[:, 2:]).all(
             axis=2
         )
@@ -118,13 +118,15 @@ def name_nodes(
         if not free.any():
             continue
         away = np.maximum(np.abs(spots[:, None] - layout.xy) - half, 0)
-        covered = np.maximum(radii - np.linalg.norm(away, axis=2), 0) / radii
+        # A name that nearly touches another node would be read as that node's.
+        near = radii + 0.6 * height
+        covered = np.maximum(near - np.linalg.norm(away, axis=2), 0) / near
         covered[:, node] = 0
         hidden = (np.abs(spots[:, None] - heads) < half + 0.015).all(axis=2)
-        cost = covered.sum(axis=1) + 0.15 * hidden.sum(axis=1)
+        cost = covered.sum(axis=1) + 0.08 * hidden.sum(axis=1)
         if layout.kind == "head":  # keep off the outline
-            near = np.hypot(*np.maximum(np.abs(spots) - half, 0).T)
-            cost += 0.1 * ((near < 1) & (np.hypot(*(np.abs(spots) + half).T) > 1))
+            inner = np.hypot(*np.maximum(np.abs(spots) - half, 0).T)
+            cost += 0.06 * ((inner < 1) & (np.hypot(*(np.abs(spots) + half).T) > 1))
         spot = spots[free][cost[free].argmin()]
         taken = np.vstack([taken, [*spot, *half]])
         write(ax, spot, shorten(name), height, bbox=backing if len(heads) else None)

@@ -22,7 +22,7 @@ class Layout:
     parked : ndarray of bool
         The nodes without a position, which wait in rows below the others.
     spacing : float
-        The usual distance between neighbours.
+        The distance between neighbours, where they are fairly close.
     """
 
     names: list[str]
@@ -58,7 +58,7 @@ def make_layout(names: Sequence[str], info: Any = None, pos: Any = None) -> Layo
     placed = _fan_out(placed)
     if pos is None:
         placed = _push_apart(placed)
-    spacing = float(np.clip(np.median(neighbour_gaps(placed)), 0.02, 0.45))
+    spacing = float(np.clip(np.quantile(neighbour_gaps(placed), 0.25), 0.02, 0.45))
     xy = np.empty((len(names), 2))
     xy[known] = placed
     floor = min(placed[:, 1].min(), -1.0 if on_head else -0.3)

@@ -21,6 +21,7 @@ from .style import (
     SMALL,
     add_colorbar,
     add_legend,
+    axes_inches,
     colors_for,
     finish,
     make_axes,
@@ -116,8 +117,7 @@ def draw_matrix(
         interpolation="nearest" if len(names) <= 320 else "auto",
     )
     ax.set_facecolor("white")
-    box = ax.get_position().transformed(ax.figure.transSubfigure)
-    inches = min(box.size) / ax.figure.dpi - 0.3
+    inches = min(axes_inches(ax)) - 0.3
     upright = len(names) <= 10 and max(map(len, names)) <= 3
     name_ticks(ax.xaxis, names, inches, rotation=0 if upright else 90)
     name_ticks(ax.yaxis, names, inches)

@@ -72,19 +72,20 @@ def plot_edge(
     source, target = (shorten(model.names_[end]) for end in ends)
     figure, (left, right) = make_axes(axes, 2, (3.6, 2.9))
     factor, unit = (1000, "ms") if edge.unit == "s" else (1, edge.unit)
-    lags, peak = factor * np.asarray(edge.lags), int(np.argmax(edge.profile))
-    found = "" if model.adjacency_[ends[0], ends[1]] else " (no edge detected)"
+    delay = np.ravel(model.get_connectivity("delay").get_data("dense")[*ends])[0]
+    lags, at = factor * edge.lags, np.abs(edge.lags - delay).argmin()
+    found = "" if model.adjacency_[ends[0], ends[1]].any() else " (no edge detected)"
     left.axhline(0, color=MISSING, lw=0.8)
     left.plot(edge.values, edge.response, color=RED, lw=2, gid="response")
     set_title(left, f"{source} → {target}{found}")
     style_chart(left, f"{source} (SD)", f"φ: effect on {target} (SD)")
     right.vlines(lags, 0, edge.profile, color=BLUE, lw=1.2)
     right.plot(lags, edge.profile, "o", color=BLUE, ms=4, gid="profile")
-    right.plot(lags[peak], edge.profile[peak], "o", color=RED, ms=6)
+    right.plot(lags[at], edge.profile[at], "o", color=RED, ms=6, gid="delay")
     right.set_ylim(0, 1.08 * largest(edge.profile))
     right.set_xlim(left=0)
     right.xaxis.set_major_locator(MaxNLocator(6, integer=unit == "samples"))
-    set_title(right, f"Strongest at a lag of {lags[peak]:.3g} {unit}")
+    set_title(right, f"φ is drawn at its delay, {lags[at]:.3g} {unit}")
     style_chart(right, f"Lag ({unit})", "Size of the effect (SD)")
     return finish(figure, show)
 

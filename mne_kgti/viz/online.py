@@ -15,7 +15,7 @@ from .docs import fill_doc
 from .graph import draw_graph
 from .labels import shorten
 from .layout import make_layout
-from .panels import Panel, as_panels, nearest
+from .panels import Panel, as_panels, missing_nodes, nearest
 from .style import (
     BLUE,
     LINES,
@@ -107,12 +107,14 @@ def plot_convergence(
             reference = reference[np.ix_(order, order)]
     errors = metrics.eier(found.graphs, reference)
     if samples is None:
-        samples = np.quantile(seen, [1 / 6, 1 / 2, 5 / 6])
+        samples = np.maximum(seen.max() * np.array([1, 3, 5]) / 6, seen.min())
     chosen = sorted(set(nearest(seen, samples, "samples"))) if np.size(samples) else []
     graphs = [(f"{seen[i]:,} samples", found.graphs[i]) for i in chosen]
     if chosen and truth is not None:
         graphs.append(("Truth", reference))
     canvas = Canvas(make_layout(found.names, info, pos), inches=2.4)
+    if not any(missing_nodes(graph).any() for _, graph in graphs):
+        canvas.strip = 0.0  # there is nothing to put in a key
     if axes is None and graphs:
         heights = [2.0, canvas.size[1]]
         figure, (curve,) = make_axes(None, 1, (max(2.4 * len(graphs), 6), sum(heights)))

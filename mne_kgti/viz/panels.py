@@ -1,5 +1,6 @@
 """Turn results, and lists and dicts of them, into the panels of a figure."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -180,6 +181,15 @@ def moments(available: Any, times: Any) -> list[tuple[int, float | None]]:
     return [(0, None)]
 
 
+def _band_titles(con: Any, freqs: np.ndarray) -> list[str]:
+    """Name bands by their limits where both are recorded, else by their centre."""
+    settings = json.loads(con.attrs.get("settings", "{}"))
+    lows, highs = (np.array(settings.get(key), float) for key in ("fmin", "fmax"))
+    if lows.shape == highs.shape == freqs.shape and np.isfinite(lows + highs).all():
+        return [f"{low:g}–{high:g} Hz" for low, high in zip(lows, highs, strict=True)]
+    return [slice_title(freq, None) for freq in freqs]
+
+
 def _split(con: Any, times: Any) -> Iterator[Panel]:
     """Yield a panel for each band and chosen time of one result."""
     data = unfold(con)
@@ -187,6 +197,9 @@ def _split(con: Any, times: Any) -> Iterator[Panel]:
     if is_result(con):
         names, measure = list(map(str, con.names)), con.attrs.get("measure")
         axes = axes_of(con)
-    for band, freq in zip(data, axes.get("freqs", [None]), strict=True):
+        if measure == "delay" and not isinstance(con.attrs.get("sfreq"), float):
+            measure = "lag"  # an array without a rate gives delays in samples
+    bands = _band_titles(con, axes["freqs"]) if "freqs" in axes else [""]
+    for band, title in zip(data, bands, strict=True):
         for index, time in moments(axes.get("times"), times):
-            yield Panel(slice_title(freq, None), band[index], names, measure, time)
+            yield Panel(title, band[index], names, measure, time)

@@ -99,7 +99,9 @@ def _on_head(points: np.ndarray, *, helmet: bool) -> np.ndarray:
     radius = radius / max(1.08 * within.max(initial=0.0), 0.9)
     angle = np.arctan2(y, x)
     xy = radius[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
-    if helmet and len(within) > 60:  # a whole helmet, whose origin is not its middle
+    # A whole helmet's origin is not its middle. A part of one stays where it is.
+    around = np.nanmin(xy[:, 1]) < -0.4 and np.nanmax(xy[:, 1]) > 0.4
+    if helmet and around and within.max() > 1:
         xy[:, 1] -= (np.nanmin(xy[:, 1]) + np.nanmax(xy[:, 1])) / 2
         xy *= 0.92 / np.nanmax(np.hypot(*xy.T))
     return xy

@@ -34,6 +34,7 @@ _LABELS = dict(
     pvalue="−log₁₀ p (uncorrected)",
     nonlinearity="Nonlinear share",
     delay="Delay (s)",
+    lag="Delay (samples)",
     flow="Net flow",
 )
 
@@ -67,6 +68,12 @@ def make_axes(
         layout=ConstrainedLayoutEngine(h_pad=0.08, w_pad=0.06),
     )
     return figure, [figure.add_subplot(n_rows, n_cols, i + 1) for i in range(count)]
+
+
+def axes_inches(ax: Axes) -> np.ndarray:
+    """Return the width and height that an axes has to fill."""
+    box = ax.get_position(original=True).transformed(ax.figure.transSubfigure)
+    return np.array(box.size) / ax.figure.dpi
 
 
 def finish(figure: Figure, show: bool) -> Figure:

@@ -9,6 +9,7 @@ import pytest
 
 import mne_kgti as kg
 from mne_kgti.estimators.containers import Graph, stack_times, to_connectivity
+from mne_kgti.report.steps import cleaning_steps
 
 NAMES = ["<b>Cz</b>", "Fz", "$a_$", "<i>Pz</i>"]
 SETTINGS = dict(kernel="gaussian", bandwidth=1.5, coherence=0.8, alpha=0.01)
@@ -115,3 +116,17 @@ def test_an_error_leaves_the_report_empty():
     with pytest.raises(TypeError, match=r"must be an mne\.Report"):
         kg.add_to_report(con, report)
     assert len(report) == 0
+
+
+def test_steps_that_differ_in_numbers_are_said_once():
+    lines = ["4 spikes in T3.", "12 spikes in T3.", "1 spikes in T4."]
+    steps = cleaning_steps([dict(cleaning=[line]) for line in lines])
+    assert steps == {"4–12 spikes in T3.": 2, "1 spikes in T4.": 1}
+
+
+def test_a_fitted_model_of_real_eeg(data_dir):
+    raw = kg.datasets.load_eeglab().crop(tmax=60)
+    text = sections(kg.KernelGraph().fit(raw), info=raw.info)
+    assert {"Patterns", "The strongest edge's function", "Model checks"} <= text.keys()
+    assert "average reference" in text["Methods"]
+    assert "Delay (s)" in text["Strongest edges"]

@@ -84,6 +84,8 @@ def test_meg_triplets_stay_together_but_apart():
     assert np.hypot(*layout.xy.T).max() < 1
     assert pdist([at[f"MEG 011{i}"] for i in (1, 2, 3)]).max() < 0.1
     assert at["MEG 0111"][0] < 0 < at["MEG 1421"][0]
+    vertex = [ch["ch_name"] for ch in info["chs"] if ch["loc"][2] > 0.06]
+    assert np.hypot(*make_layout(vertex, info).xy.T).max() < 0.8
 
 
 def test_channels_without_a_position_wait_below():

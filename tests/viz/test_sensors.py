@@ -3,6 +3,8 @@ import mne
 import mne_connectivity as mc
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from mne_kgti import viz
@@ -154,3 +156,18 @@ def test_pvalues_are_not_drawn_as_edges(plot, make_result):
     with pytest.raises(ValueError, match="plot_matrix"):
         plot(pvalues)
     assert plot([pvalues, make_result(NAMES, WEIGHTS)]).axes[0].get_title() == ""
+
+
+@given(
+    plot=st.sampled_from([*SENSOR_PLOTS, viz.plot_matrix]),
+    n_nodes=st.integers(3, 40),
+    name=st.sampled_from(["{}", "LH{}", "MEG {:04}", "superiortemporal_{}-lh"]),
+    n_dims=st.integers(0, 3),
+)
+def test_any_layout_is_legible(make_result, legible, plot, n_nodes, name, n_dims):
+    names = [name.format(i) for i in range(n_nodes)]
+    pos = np.random.default_rng(n_nodes).random((n_nodes, 3)) * (np.arange(3) < n_dims)
+    options = {} if plot is viz.plot_matrix else dict(pos=pos)
+    figure = plot(make_result(names, 2 * n_nodes, bads=names[:1]), **options)
+    assert any("Bad or absent" in text for text in legible(figure))
+    plt.close(figure)
