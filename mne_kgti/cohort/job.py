@@ -88,6 +88,8 @@ class Job:
     tmin: float | None = None
     tmax: float | None = None
     conditions: Any = None
+    n_samples: int | None = None
+    running: bool = False
     prepare: Callable[[Any], Any] | None = None
     overwrite: bool = False
     extras: Mapping[str, Callable[[Results, mne.Info], bytes]] = field(
@@ -129,7 +131,7 @@ class Job:
     def _settings(self) -> dict[str, Any]:
         settings = self.model.get_params()
         settings.pop("n_jobs", None)
-        own = ("measure", "picks", "tmin", "tmax", "conditions")
+        own = ("measure", "picks", "tmin", "tmax", "conditions", "n_samples", "running")
         settings |= {key: getattr(self, key) for key in own}
         about = dict(estimator=type(self.model).__name__, version=__version__)
         return _plain(about | settings)
@@ -156,6 +158,7 @@ class Job:
             fits = {None: kernel_connectivity(inst, self.model, **options)}
         else:
             wanted = None if self.conditions is True else self.conditions
+            options |= dict(n_samples=self.n_samples, running=self.running)
             fits = kernel_connectivity_conditions(
                 inst, self.model, conditions=wanted, **options
             )

@@ -135,6 +135,8 @@ def run_cohort(
     tmin: float | None = None,
     tmax: float | None = None,
     conditions: Any = None,
+    n_samples: int | None = None,
+    running: bool = False,
     prepare: Callable[[Any], Any] | None = None,
     overwrite: bool = False,
     n_jobs: int | None = -1,
@@ -166,6 +168,10 @@ def run_cohort(
     conditions : True | list | dict | None
         None fits one graph to each file. True fits one to each of its conditions, and
         a list or dict chooses them as in :func:`kernel_connectivity_conditions`.
+    n_samples : int | None
+        With ``conditions``: how many samples of each to use.
+    running : bool
+        With ``conditions``: whether one running model takes them in turn.
     prepare : callable | None
         Takes the Raw or Epochs of a file, perhaps not loaded, and returns the one to
         fit. Use it to mark bad channels, set types or cut epochs.
@@ -192,10 +198,23 @@ def run_cohort(
     """
     model = fresh_estimator(estimator, **options)
     model._check_measures(measure)
+    if not conditions and (running or n_samples is not None):
+        raise ValueError("n_samples and running need conditions: pass conditions=True.")
     given = files if isinstance(files, Mapping) and files else {None: files}
     groups = {group: as_paths(members) for group, members in given.items()}
     folders = assign_folders([f for members in groups.values() for f in members], out)
-    job = Job(model, measure, picks, tmin, tmax, conditions, prepare, overwrite)
+    job = Job(
+        model,
+        measure,
+        picks,
+        tmin,
+        tmax,
+        conditions,
+        n_samples,
+        running,
+        prepare,
+        overwrite,
+    )
     running = run_jobs(job, folders, -1 if n_jobs is None else n_jobs)
     # Jobs in threads of this process may restore each other's log level wrongly.
     with mne.use_log_level(mne.utils.logger.level):

@@ -170,6 +170,18 @@ def test_conditions_and_measures_resume(tmp_path):
         assert_same(results, again[0][condition])
 
 
+def test_the_running_protocol_reaches_each_file(tmp_path):
+    epochs, _ = kg.simulation.nonlinear_var(3, 100, 2, n_epochs=8, rng=0)
+    epochs.events[4:, 2] = 2
+    epochs.event_id = dict(a=1, b=2)
+    epochs.save(path := tmp_path / "s-epo.fif", fmt="double")
+    model = kg.OnlineKernelGraph.from_paper("ecog")
+    options = dict(estimator=model, n_samples=300, running=True, measure="strength")
+    (found,) = run(path, conditions=True, **options)
+    expected = kg.kernel_connectivity_conditions(epochs, **options)
+    assert_same(found.values(), expected.values())
+
+
 @pytest.mark.skipif(joblib.cpu_count() < 2, reason="needs two cores")
 def test_a_killed_worker_costs_one_file(files):
     def crash(raw):
@@ -211,6 +223,7 @@ def test_nonsense_stops_before_any_file(files):
         (dict(files=[]), "no files"),
         (dict(files=files * 2), "listed 2 times"),
         (dict(files=files, measure="size"), "measure must"),
+        (dict(files=files, running=True), "need conditions"),
         (dict(files=files, n_jobs=0), "n_jobs"),
     ]:
         with pytest.raises(ValueError, match=message):
