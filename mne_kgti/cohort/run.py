@@ -215,10 +215,10 @@ def run_cohort(
         prepare,
         overwrite,
     )
-    running = run_jobs(job, folders, -1 if n_jobs is None else n_jobs)
+    coming = run_jobs(job, folders, -1 if n_jobs is None else n_jobs)
     # Jobs in threads of this process may restore each other's log level wrongly.
     with mne.use_log_level(mne.utils.logger.level):
-        outcomes = {o.file: o for o in progress(running, "Files", len(folders))}
+        outcomes = {o.file: o for o in progress(coming, "Files", len(folders))}
 
     everyone = Cohort([outcomes[file] for file in folders])
     lines = [f"  {file}: {error}" for file, error in everyone.failed.items()]
