@@ -1,119 +1,71 @@
-"""Which of the tracker's coefficients are edges: a running test and leakage guard."""
-
-from dataclasses import dataclass, replace
-from typing import Self
+"""Which of the tracker's coefficients are edges: a test that runs with the update."""
 
 import numba
 import numpy as np
 from scipy import special
 
-from .significance import chi2_tail, discoveries, from_cauchy, to_cauchy
-from .whitening import Basis, filtered
+from .guard import Guard
+from .significance import discoveries
+from .whitening import inverse
 
 ALPHA = 0.025  # the false discovery rate in each of two families of pairs
 MARGIN = 1.2  # coefficients of absent links are this much noisier than their updates
 STRONG = 3.0  # chance alone does not raise ‖α‖² to this many times its noise
-LOUD = 1.5  # a block above this many SD is scaled down to it, so no artefact prevails
+STALE = 0.25  # a link has gone if new samples bear out less of it than this
+RECENT = 3  # "new" is this many times shorter than the memory
+
+# The tallies that are kept of each pair: ‖α‖²; what that would be if the updates were
+# independent noise; how far recent updates took α back; how far they would have, were
+# the link gone.
+POWER, NOISE, RETREAT, FULL_RETREAT = range(4)
 
 
-@numba.njit(cache=True, nogil=True)
-def _accumulate(
-    products: np.ndarray, decay: float, before: np.ndarray, after: np.ndarray
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def apply_change(
+    alpha: np.ndarray,
+    change: np.ndarray,
+    rates: np.ndarray,
+    before: np.ndarray,
+    after: np.ndarray,
 ) -> None:
-    """Add one block's terms to the sums ``[0]`` and to the sums of squares ``[1]``."""
-    _, n_bins, n, _ = products.shape
-    for kind in range(3):
-        for k in range(n_bins):
-            for s in range(n):
-                for t in range(n):
-                    back = (
-                        products[3, k, s, t] if kind == 2 else products[kind, k, t, s]
-                    )
-                    term = products[kind, k, s, t] - back
-                    after[0, kind, k, s, t] = decay * before[0, kind, k, s, t] + term
-                    square = decay * decay * before[1, kind, k, s, t]
-                    after[1, kind, k, s, t] = square + term * term
+    """Turn ``change`` into the new α, and fill the tallies ``after`` it.
 
-
-def _products(basis: Basis, clean: np.ndarray, usable: np.ndarray) -> np.ndarray:
-    """Return four sums over one block, as (4, bins of lags, source, target).
-
-    With w the whitened signals and x the plain ones: w_t(now) times w_s(past), times
-    x_s(past) and times x_s(past)², and last w_s(now) x_s(past) x_t(past).
+    ``rates`` is the share of its error that each target's α loses in this update.
     """
-    edges, n_times = basis.past_edges, len(usable)
-    span = n_times + edges[-1] - 1
-    signals = clean * basis.gain[:, None]
-    size = np.sqrt(np.mean(signals[:, -span:] ** 2, axis=1, keepdims=True))
-    signals /= np.maximum(1, size / LOUD)
-    both = np.stack([filtered(signals, basis.common, span), signals[:, -span:]])
-    now = both[0, :, -n_times:] * usable
-    running = np.zeros((2, len(clean), span + 1))
-    np.cumsum(both, axis=2, out=running[..., 1:])
-    upto = [running[..., edges[-1] - lag :][..., :n_times] for lag in edges]
-    products = np.empty((4, len(edges) - 1, len(clean), len(clean)))
-    for k, width in enumerate(np.diff(edges)):
-        white, plain = (upto[k] - upto[k + 1]) / width
-        for kind, past in enumerate([white, plain, plain * plain]):
-            np.matmul(past, now.T, out=products[kind, k])
-        np.matmul(plain * now, plain.T, out=products[3, k])
-    return products
-
-
-@dataclass(frozen=True, eq=False)
-class Guard:
-    """Fading sums of lagged asymmetries, which mixing at zero lag leaves at zero.
-
-    Their variance comes from the spread between blocks, so it holds for filtered data.
-
-    Attributes
-    ----------
-    moments : ndarray, shape (2, 3, bins, sources, targets)
-        The sums of the blocks' terms, and of their squares.
-    held, usable : ndarray
-        The cleaned samples of the unfinished block, after those that are its lags; and
-        which of the former have an unbroken past.
-    """
-
-    moments: np.ndarray
-    held: np.ndarray
-    usable: np.ndarray
-
-    @classmethod
-    def empty(cls, basis: Basis) -> Self:
-        """Return the guard before its first block."""
-        n, n_bins = len(basis.gain), len(basis.past_edges) - 1
-        return cls(np.zeros((2, 3, n_bins, n, n)), np.zeros((n, 0)), np.zeros(0, bool))
-
-    def add(
-        self, basis: Basis, clean: np.ndarray, usable: np.ndarray, memory: float
-    ) -> Self:
-        """Take in the last ``len(usable)`` columns of ``clean``."""
-        if len(self.usable):
-            clean = np.concatenate([self.held, clean[:, -len(usable) :]], axis=1)
-            usable = np.concatenate([self.usable, usable])
-        if len(usable) < basis.guard_block:
-            return replace(self, held=clean, usable=usable)
-        moments, decay = np.empty_like(self.moments), np.exp(-usable.sum() / memory)
-        _accumulate(_products(basis, clean, usable), decay, self.moments, moments)
-        return type(self)(moments, clean[:, :0], usable[:0])
-
-    def pvalues(self, pairs: np.ndarray) -> np.ndarray:
-        """Return for a mask of pairs the p-value of there being leakage only."""
-        sums, squares = self.moments.reshape(2, -1, pairs.size)[..., pairs.ravel()]
-        single = chi2_tail(sums**2 / (squares + 1e-300), 1)
-        return from_cauchy(to_cauchy(single).mean(axis=0))
+    n, width, _ = alpha.shape
+    sums = np.empty((3, n), np.float32)
+    power, size, along = sums[0], sums[1], sums[2]
+    for s in range(n):
+        sums.fill(0)
+        for f in range(width):
+            old, new = alpha[s, f], change[s, f]
+            for t in range(n):
+                size[t] += new[t] * new[t]
+                along[t] += new[t] * old[t]
+            for t in range(n):
+                new[t] += old[t]
+                power[t] += new[t] * new[t]
+        for t in range(n):
+            kept = 1 - rates[t]
+            fading = kept**RECENT
+            after[POWER, s, t] = power[t]
+            after[NOISE, s, t] = kept * kept * before[NOISE, s, t] + size[t]
+            after[RETREAT, s, t] = fading * before[RETREAT, s, t] - along[t]
+            full = rates[t] * before[POWER, s, t]
+            after[FULL_RETREAT, s, t] = fading * before[FULL_RETREAT, s, t] + full
 
 
 def find_edges(
-    ratio: np.ndarray, ranks: np.ndarray, guard: Guard, pairs: np.ndarray
+    tallies: np.ndarray, ranks: np.ndarray, guard: Guard, pairs: np.ndarray
 ) -> np.ndarray:
     """Return the ``pairs`` whose coefficients stand out, and which pass the guard.
 
-    ``ratio`` is ‖α‖² over its noise, and ``ranks`` each source's degrees of freedom.
+    ``ranks`` holds each source's degrees of freedom.
     """
+    ratio = tallies[POWER] * inverse(tallies[NOISE])
     dof = ranks[:, None].clip(1)
     likely = pairs & (ratio > MARGIN * special.chdtri(dof, ALPHA) / dof)
+    likely &= tallies[RETREAT] < (1 - STALE) * tallies[FULL_RETREAT]
     sources = np.nonzero(likely)[0]
     own = special.chdtrc(dof[sources, 0], dof[sources, 0] * ratio[likely] / MARGIN)
     leakage, both = np.ones((2, *ratio.shape))

@@ -75,7 +75,7 @@ class PaperState:
     def step(
         self, settings: Settings, data: np.ndarray, ages: np.ndarray, n_threads: int
     ) -> Self:
-        """Learn from (channels, times), given the length of each one's unbroken past."""
+        """Learn from (channels, times), given each sample's unbroken past."""
         if len(self.opening_ages) == OPENING:
             return self._learn(settings, data, ages, n_threads)
         if len(self.opening_ages):

@@ -11,8 +11,8 @@ class Settings(NamedTuple):
     """The inputs of the update. Arrays hold one value for each channel.
 
     Each channel has the same number of ``kernels``, with a dictionary for each.
-    ``first_lag`` is 0 or 1, and ``memory`` is in samples. A ``step_size`` of NaN
-    follows from the memory.
+    ``first_lag`` is 0 or 1, and ``memory`` is in samples. A ``step_size`` or
+    ``sparsity`` of NaN is left to the tracker.
     """
 
     kernels: list[list[Kernel]]

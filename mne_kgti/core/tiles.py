@@ -1,6 +1,7 @@
 """Spread the update of Algorithm 1 over vector lanes and threads, by target."""
 
 from collections.abc import Callable
+from itertools import islice
 from threading import Event
 
 import numpy as np
@@ -12,6 +13,7 @@ from .resources import thread_map
 from .settings import Settings
 
 THREAD_WORK = 2**22  # fewer multiplications than this do not repay starting threads
+TURN = 32  # jobs that a thread takes before Ctrl-C can stop it
 BUFFERS = 3  # blocks of kernel values in flight
 
 
@@ -48,18 +50,20 @@ def _pipeline(
         jobs += [(block + ahead, -1)] * (block + ahead < n_blocks)
     done = {job: Event() for job in jobs}
 
-    def work(job: tuple[int, int]) -> None:
-        block, tile = job
-        readers = [(block - BUFFERS, other) for other in range(n_tiles)]
-        for earlier in readers if tile < 0 else [(block, -1), (block - 1, tile)]:
-            if earlier in done:
-                done[earlier].wait()
-        try:
-            fill(block) if tile < 0 else run(block, tile)
-        finally:
-            done[job].set()
+    queue = iter(jobs)
 
-    list(thread_map(work, jobs, n_threads))
+    def work(_: int) -> None:
+        for block, tile in islice(queue, TURN):
+            readers = [(block - BUFFERS, other) for other in range(n_tiles)]
+            for earlier in readers if tile < 0 else [(block, -1), (block - 1, tile)]:
+                if earlier in done:
+                    done[earlier].wait()
+            try:
+                fill(block) if tile < 0 else run(block, tile)
+            finally:
+                done[block, tile].set()
+
+    list(thread_map(work, range(len(jobs) // TURN + n_threads), n_threads))
 
 
 def update(

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy import linalg, signal
+from scipy.linalg import lapack
 
-from .causal import cleaning_filter, find_lines, start_filter
-from .evidence import Guard, find_edges
+from .causal import Cleaner, known_lines
+from .evidence import POWER, apply_change, find_edges
+from .guard import Guard
 from .resources import blas_threads
 from .settings import Settings
 from .whitening import Basis, filtered, history_depth, inverse
@@ -17,6 +18,9 @@ WARM_UP = 256  # samples before the first calibration, which then learns from th
 CALIBRATION = 2048  # the most samples that a calibration looks back
 STRIDE_SECONDS = 16.0  # between calibrations, if that is longer
 GUARD_MEMORY = 5  # the guard is the weaker test, so it remembers this much longer
+# Unless it is set, η is this share of the strongest link into a target. Without it, the
+# relatives of a strong source keep some of its credit for thousands of samples.
+ATTRACTION = 0.2
 CLIP = 4.0  # innovations beyond this many SD count as that many
 
 
@@ -26,10 +30,12 @@ def block_size(settings: Settings) -> int:
 
 
 def _calibration_due(settings: Settings, count: int) -> bool:
-    """Calibrate each time that the samples have doubled, and later at fixed strides."""
+    """Calibrate each time that the samples have grown fourfold, and later at fixed strides."""
     seconds = STRIDE_SECONDS * (settings.sfreq or 0)
     stride = CALIBRATION * max(1, round(seconds / CALIBRATION))
-    return count % stride == 0 or (WARM_UP <= count < stride and count.bit_count() == 1)
+    return count % stride == 0 or (
+        count < stride and count in WARM_UP * 4 ** np.arange(6)
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,19 +50,15 @@ class TrackerState:
         The latest whole blocks, as they came.
     pending, pending_ages : ndarray
         The samples that do not fill a block yet.
-    count : int
-        The samples in whole blocks so far.
-    lines, delays, tail : ndarray
-        The mains lines that the cleaning removes, its filter's state, and its latest
-        output.
-    basis : Basis | None
+    count, started : int
+        The samples in whole blocks so far, and the one at which α last began from zero.
+    cleaner, basis, guard : Cleaner, Basis, Guard | None
+        The cleaning, the features, and the evidence that a link is more than leakage.
         None while warming up.
     alpha : ndarray, shape (sources, features, targets)
         The coefficients.
-    noise : ndarray, shape (sources, targets)
-        What ‖α‖² would be if its updates were independent noise.
-    guard : Guard | None
-        The evidence that a link is more than leakage.
+    tallies : ndarray, shape (4, sources, targets)
+        What :mod:`.evidence` keeps of each pair.
     """
 
     recent: tuple[np.ndarray, ...]
@@ -64,31 +66,26 @@ class TrackerState:
     pending: np.ndarray
     pending_ages: np.ndarray
     count: int
-    lines: np.ndarray
-    delays: np.ndarray
-    tail: np.ndarray
-    basis: Basis | None
+    started: int
     alpha: np.ndarray
-    noise: np.ndarray
-    guard: Guard | None
+    tallies: np.ndarray
+    cleaner: Cleaner | None = None
+    basis: Basis | None = None
+    guard: Guard | None = None
 
     @classmethod
     def empty(cls, settings: Settings) -> Self:
         """Return the state before the first sample."""
-        n, nothing = len(settings.n_lags), np.zeros(0)
+        n = len(settings.n_lags)
         return cls(
             recent=(),
             recent_ages=(),
             pending=np.zeros((n, 0)),
             pending_ages=np.zeros(0, int),
             count=0,
-            lines=nothing,
-            delays=nothing,
-            tail=nothing,
-            basis=None,
+            started=0,
             alpha=np.zeros((n, 0, n)),
-            noise=np.zeros((n, n)),
-            guard=None,
+            tallies=np.zeros((4, n, n)),
         )
 
     def sizes(self, settings: Settings) -> np.ndarray:
@@ -99,24 +96,23 @@ class TrackerState:
 
     def norms(self, settings: Settings) -> np.ndarray:
         """Return ‖α_nm‖ as [source, target], in SD of the target's innovations."""
-        return np.sqrt(_squares(self.alpha))
+        return np.sqrt(self.tallies[POWER])
 
     def edges(self, tested: np.ndarray) -> np.ndarray:
         """Return which of the ``tested`` pairs, [source, target], are edges."""
         if self.basis is None or self.guard is None:
             return np.zeros_like(tested)
-        ratio = _squares(self.alpha) * inverse(self.noise)
-        return find_edges(ratio, self.basis.ranks, self.guard, tested)
+        return find_edges(self.tallies, self.basis.ranks, self.guard, tested)
 
     def step(
         self, settings: Settings, data: np.ndarray, ages: np.ndarray, n_threads: int
     ) -> Self:
-        """Learn from (channels, times), given the length of each one's unbroken past."""
+        """Learn from (channels, times), given each sample's unbroken past."""
         data = np.concatenate([self.pending, data], axis=1)
         ages = np.concatenate([self.pending_ages, ages])
         state, size = self, block_size(settings)
         whole = len(ages) // size * size
-        with blas_threads(n_threads):
+        with blas_threads(1):  # the products are too small to share
             for start in range(0, whole, size):
                 block = slice(start, start + size)
                 state = state._take(settings, data[:, block].copy(), ages[block].copy())
@@ -132,42 +128,45 @@ class TrackerState:
             recent_ages=(*self.recent_ages, ages)[-kept:],
             count=self.count + len(ages),
         )
-        if self.basis is not None:
-            sections = cleaning_filter(settings.sfreq, self.lines)
-            clean, delays = signal.sosfilt(sections, block, zi=self.delays)
-            clean = np.concatenate([self.tail, clean], axis=1)
-            state = replace(state, delays=delays, tail=clean[:, len(ages) :])
-            state = state._update(settings, clean, ages, self.count)
-        return (
-            state._calibrate(settings)
-            if _calibration_due(settings, state.count)
-            else state
-        )
+        if self.cleaner is not None:
+            clean, cleaner = self.cleaner.apply(block)
+            state = replace(state, cleaner=cleaner)
+            state = state._update(settings, clean, ages, self.count - self.started)
+        due = _calibration_due(settings, state.count)
+        return state._calibrate(settings) if due else state
 
     def _calibrate(self, settings: Settings) -> Self:
+        """Learn the features from the recent samples, and carry α over to them."""
         data, ages = np.hstack(self.recent), np.concatenate(self.recent_ages)
         ages = np.minimum(ages, np.arange(len(ages)))
-        lines = np.union1d(self.lines, find_lines(data, settings.sfreq))
-        clean, delays = _cleaned(settings, lines, data)
-        basis, maps = Basis.learn(settings, clean, ages, self.basis)
-        depth, size = history_depth(settings), block_size(settings)
-        state = replace(self, lines=lines, basis=basis)
-        if self.basis is None or len(lines) > len(self.lines):
-            # What was learnt with a line in it is void: start from the recent samples.
-            n = len(data)
-            state = replace(
-                state,
-                delays=delays,
-                tail=clean[:, -depth:].copy(),
-                alpha=np.zeros((n, maps.shape[1], n)),
-                noise=np.zeros((n, n)),
-                guard=Guard.empty(basis),
+        depth, size, n = history_depth(settings), block_size(settings), len(data)
+        before = np.zeros(0) if self.cleaner is None else self.cleaner.lines
+        lines = known_lines(before, data, settings.sfreq)
+        clean, cleaner = Cleaner.start(lines, settings.sfreq, data[:, 0], depth).apply(
+            data
+        )
+        basis, maps = Basis.learn(settings, clean, ages, cleaner.ringing, self.basis)
+        if self.basis is not None and (len(before) or not len(lines)):
+            alpha, tallies = maps.astype(np.float32) @ self.alpha, self.tallies.copy()
+            tallies[POWER] = np.einsum("sft,sft->st", alpha, alpha)
+            cleaner = self.cleaner if lines is before else cleaner
+            return replace(
+                self, alpha=alpha, tallies=tallies, cleaner=cleaner, basis=basis
             )
-            for start in range(0, len(ages), size):
-                some = clean[:, start : start + depth + size]
-                state = state._update(settings, some, ages[start : start + size], start)
-            return state
-        return replace(state, alpha=maps @ self.alpha)
+        # What was learnt before hum was first noticed is void: start from the recent samples.
+        state = replace(
+            self,
+            alpha=np.zeros((n, maps.shape[1], n), np.float32),
+            tallies=np.zeros_like(self.tallies),
+            cleaner=cleaner,
+            basis=basis,
+            guard=Guard.empty(basis),
+            started=self.count - len(ages),
+        )
+        for start in range(0, len(ages), size):
+            some, block = clean[:, start : start + depth + size], ages[start:][:size]
+            state = state._update(settings, some, block, start)
+        return state
 
     def _update(
         self, settings: Settings, clean: np.ndarray, ages: np.ndarray, seen: int
@@ -175,7 +174,7 @@ class TrackerState:
         """Take one implicit step on a block, which no step size can make diverge."""
         assert self.basis is not None and self.guard is not None
         basis, (n, width, _), size = self.basis, self.alpha.shape, len(ages)
-        usable = ages >= basis.reach(settings)
+        usable = ages >= basis.reach
         guard = self.guard.add(basis, clean, usable, GUARD_MEMORY * settings.memory)
         if not usable.any():
             return replace(self, guard=guard)
@@ -189,26 +188,31 @@ class TrackerState:
         rank = max(basis.ranks.sum(), 1.0)
         automatic = rank / max(min(seen + 1.5 * rank, settings.memory), 1.5 * rank)
         steps = np.where(np.isnan(settings.step_size), automatic, settings.step_size)
-        gram = z.T @ z
-        gram.flat[:: len(gram) + 1] += rank / steps.max() - rank + 1e-9
-        weights = linalg.cho_solve(linalg.cho_factor(gram, check_finite=False), errors)
-        change = (z @ (weights * (steps / steps.max()))).reshape(n, width, n)
+        gram = (z.T @ z).astype(float)
+        gram.flat[:: len(gram) + 1] += rank * max(1 / steps.max() - 1, 0.01)
+        weights = lapack.dposv(gram.T, errors)[1] * (steps / steps.max())
+        change = (z @ weights.astype(np.float32)).reshape(n, width, n)
         if settings.first_lag == 0:
             change[np.arange(n), :, np.arange(n)] = 0
         rates = steps * len(errors) / (rank + steps * len(errors))
-        noise = self.noise * (1 - rates) ** 2 + _squares(change)
-        alpha = np.add(change, self.alpha, out=change)
-        if settings.sparsity.any():
-            pull = rates * settings.sparsity * inverse(np.sqrt(_squares(alpha)))
-            alpha *= (1 - pull).clip(0)[:, None]
-        return replace(self, alpha=alpha, noise=noise, guard=guard)
+        alpha, tallies = change, np.empty_like(self.tallies)
+        apply_change(self.alpha, alpha, rates, self.tallies, tallies)
+        norms = np.sqrt(tallies[POWER])
+        strongest = (norms - np.diag(norms.diagonal())).max(axis=0)
+        eta = np.where(
+            np.isnan(settings.sparsity), ATTRACTION * strongest, settings.sparsity
+        )
+        kept = (1 - rates * eta * inverse(norms)).clip(0)
+        alpha *= kept.astype(np.float32)[:, None]
+        tallies[POWER] *= kept**2
+        return replace(self, alpha=alpha, tallies=tallies, guard=guard)
 
-    def _calibrated(self) -> Basis:
-        if self.basis is None:
+    def _calibrated(self) -> tuple[Cleaner, Basis]:
+        if self.cleaner is None or self.basis is None:
             raise ValueError(
                 f"The model is still warming up: it needs {WARM_UP} samples to predict."
             )
-        return self.basis
+        return self.cleaner, self.basis
 
     def sources(self, settings: Settings) -> np.ndarray:
         """Return the channel of each feature."""
@@ -218,28 +222,18 @@ class TrackerState:
         self, settings: Settings, data: np.ndarray
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield rows of features and of targets, for the samples that have all lags."""
-        basis, depth = self._calibrated(), history_depth(settings)
-        signals = _cleaned(settings, self.lines, data)[0] * basis.gain[:, None]
-        for start in range(basis.reach(settings), data.shape[1], 512):
+        (cleaner, basis), depth = self._calibrated(), history_depth(settings)
+        fresh = Cleaner.start(cleaner.lines, settings.sfreq, data[:, 0], depth)
+        signals = fresh.apply(data)[0] * basis.gain[:, None]
+        for start in range(basis.reach, data.shape[1], 512):
             some = signals[:, start : start + depth + 512]
             size = some.shape[1] - depth
-            yield basis.features(some, size).T, filtered(some, basis.own, size).T
+            yield (
+                basis.features(some, size).T.astype(float),
+                filtered(some, basis.own, size).T,
+            )
 
     def units(self, settings: Settings) -> np.ndarray:
         """Return what one unit of each target is in the data."""
-        basis = self._calibrated()
-        direct = cleaning_filter(settings.sfreq, self.lines)[:, 0].prod()
-        return inverse(direct * basis.gain * basis.own[:, -1])
-
-
-def _squares(alpha: np.ndarray) -> np.ndarray:
-    return np.einsum("sft,sft->st", alpha, alpha)
-
-
-def _cleaned(
-    settings: Settings, lines: np.ndarray, data: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Clean from rest, with room for lags in front; also return the filter's state."""
-    sections = cleaning_filter(settings.sfreq, lines)
-    clean, delays = signal.sosfilt(sections, data, zi=start_filter(sections, data))
-    return np.pad(clean, [(0, 0), (history_depth(settings), 0)]), delays
+        cleaner, basis = self._calibrated()
+        return inverse(cleaner.sections[:, 0].prod() * basis.gain * basis.own[:, -1])

@@ -73,7 +73,9 @@ def _bin_lags(
 def _binned(
     codes: np.ndarray, tables: np.ndarray, edges: np.ndarray, n_times: int
 ) -> np.ndarray:
-    out = np.empty((len(codes), edges.shape[1] - 1, tables.shape[1], n_times))
+    out = np.empty(
+        (len(codes), edges.shape[1] - 1, tables.shape[1], n_times), np.float32
+    )
     _bin_lags(codes, tables, edges, out)
     return out.reshape(len(codes), -1, n_times)
 
@@ -149,6 +151,8 @@ class Basis:
         One roughly whitening filter for all channels, for the leakage guard.
     guard_block : int
         A number of samples well beyond the correlations that this filter leaves.
+    reach : int
+        The unbroken past that a sample needs to count.
     """
 
     gain: np.ndarray
@@ -160,10 +164,16 @@ class Basis:
     own: np.ndarray
     common: np.ndarray
     guard_block: int
+    reach: int
 
     @classmethod
     def learn(
-        cls, settings: Settings, data: np.ndarray, ages: np.ndarray, old: Self | None
+        cls,
+        settings: Settings,
+        data: np.ndarray,
+        ages: np.ndarray,
+        ringing: int,
+        old: Self | None,
     ) -> tuple[Self, np.ndarray]:
         """Calibrate on ``data``; also return what maps ``old`` coefficients to it.
 
@@ -179,7 +189,8 @@ class Basis:
         )
         # Short epochs get a short own past, so that most of their samples count.
         order = int(np.clip(np.median(ages) // 2, 1, OWN_LAGS))
-        usable = ages >= max(order, settings.reach)
+        reach = max(order, settings.reach, min(ringing, int(np.median(ages))))
+        usable = ages >= reach
         rows, count = slice(None) if usable.all() else usable, max(usable.sum(), 1)
         width = n_bins * tables.shape[1]
         moments, maps = np.zeros((2, len(data), width, width))
@@ -192,7 +203,9 @@ class Basis:
                 before = _binned(then, old.tables[one], edges[one], len(ages))
                 maps[m] = z @ before[0][:, rows].T / count
         powers, axes = np.linalg.eigh(moments)
+        powers = powers.clip(0)
         whiteners = (axes / np.sqrt(powers + FLOOR)[:, None]) @ axes.mT
+        whiteners = whiteners.astype(np.float32)
         ranks = (powers / (powers + FLOOR)).sum(axis=1)
         own, common = _own_filters(signals, usable, order)
         block = _guard_block(filtered(signals, common, len(ages)) * usable)
@@ -206,6 +219,7 @@ class Basis:
             own,
             common,
             block,
+            reach,
         )
         return basis, maps if old is None else whiteners @ maps @ old.whiteners
 
@@ -215,10 +229,6 @@ class Basis:
         return np.unique(
             np.append(self.edges[self.edges[:, -1].argmax()], [1, 2]).clip(1)
         )
-
-    def reach(self, settings: Settings) -> int:
-        """Return the unbroken past that a sample needs."""
-        return max(self.own.shape[1] - 1, settings.reach)
 
     def features(self, signals: np.ndarray, n_times: int) -> np.ndarray:
         """Return (channels × features, times) for the last columns of ``signals``."""

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core.evidence import Guard
+from ..core.causal import Cleaner
+from ..core.guard import Guard
 from ..core.paper import PaperState
 from ..core.tracker import TrackerState
 from ..core.whitening import Basis
@@ -18,7 +19,9 @@ from .online import OnlineKernelGraph
 from .run import Run
 
 FORMAT, VERSION = "mne-kgti checkpoint", 1
-_RECORDS = {c.__name__: c for c in (Run, Feed, PaperState, TrackerState, Basis, Guard)}
+_RECORDS = {
+    c.__name__: c for c in (Run, Feed, PaperState, TrackerState, Cleaner, Basis, Guard)
+}
 
 
 def _pack(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:

@@ -41,8 +41,9 @@ class OnlineKernelGraph(BaseGraph):
     step_size : float | None
         The step μ of a target. By default it is normalised, between 0 and 1, and None
         takes it from ``memory``. With ``algorithm="paper"`` it is the paper's.
-    sparsity : float
-        The pull η of each source's coefficients towards zero.
+    sparsity : float | None
+        The pull η of each source's coefficients towards zero. None takes a fifth of
+        the strongest link into the target; with ``algorithm="paper"``, 0.
     threshold : float | None
         The least strength τ of an edge into a target. None tests each edge on the data;
         with ``algorithm="paper"`` it takes 0.3 of the largest strength.
@@ -83,7 +84,7 @@ class OnlineKernelGraph(BaseGraph):
         bandwidth: Any = 1.0,
         coherence: Any = 0.8,
         step_size: Any = None,
-        sparsity: Any = 0.0,
+        sparsity: Any = None,
         threshold: Any = None,
         n_lags: Any = None,
         instantaneous: bool = False,

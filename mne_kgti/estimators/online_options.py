@@ -33,7 +33,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 # What each option must be: in words, and as a test of one value.
-_RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
+_RULES: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "bandwidth": ("a positive number", lambda v: 0 < v < np.inf),
     "coherence": ("a number between 0 and 1", lambda v: 0 < v < 1),
     "step_size": ("a positive number", lambda v: 0 < v < np.inf),
@@ -138,13 +138,15 @@ def resolve(options: dict[str, Any], used: np.ndarray, sfreq: float | None) -> S
         )
     if options["threshold"] is not None:
         per_node("threshold", options["threshold"], n)
+    eta, unset = options["sparsity"], np.full(n, 0 if paper else np.nan)
+    etas = unset if eta is None else per_node("sparsity", eta, n)
     n_lags = default_lags(sfreq) if options["n_lags"] is None else options["n_lags"]
     kernels = resolve_kernels(options, n)
     return Settings(
         kernels=[kernels[channel] for channel in np.flatnonzero(used)],
         n_lags=per_node("n_lags", n_lags, n)[used],
         step_size=steps[used].astype(float),
-        sparsity=per_node("sparsity", options["sparsity"], n)[used].astype(float),
+        sparsity=etas[used].astype(float),
         first_lag=0 if lag_zero else 1,
         memory=_memory(options["memory"], sfreq, paper),
         sfreq=sfreq,

@@ -220,8 +220,8 @@ class Run:
         feed, notes = self.feed, []
         if isinstance(self.state, TrackerState):
             notes.append("Drift was removed.")
-            if len(self.state.lines):
-                lines = ", ".join(f"{line:g}" for line in self.state.lines)
+            if self.state.cleaner and len(self.state.cleaner.lines):
+                lines = ", ".join(f"{line:.3g}" for line in self.state.cleaner.lines)
                 notes.append(f"Mains lines were notched out at {lines} Hz.")
             if self.options["threshold"] is None:
                 notes.append("Edges were guarded against zero-lag leakage.")

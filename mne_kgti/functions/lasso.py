@@ -118,7 +118,7 @@ def kernel_group_lasso(
         )
     if not (isinstance(n_steps, int | np.integer) and n_steps > 0):
         raise ValueError(f"n_steps must be a positive whole number, got {n_steps!r}.")
-    if not (isinstance(tol, Real) and 0 < tol < 1):
+    if not (isinstance(tol, float) and 0 < tol < 1):
         raise ValueError(f"tol must be between 0 and 1, got {tol!r}.")
     # Only the features are wanted of the online pass, so it takes no real step.
     model = fresh_online(estimator, **options).set_params(step_size=1e-12, history=None)
