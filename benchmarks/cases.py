@@ -123,3 +123,9 @@ def null_case(name, kind, rng, ch_type="seeg"):
     """Draw a Raw or Epochs of one of ``NULLS``, which has no true edge."""
     x = NULLS[name](independent(kind, rng), RATES[kind], rng)
     return (as_raw if x.ndim == 2 else as_epochs)(x, RATES[kind], ch_type)
+
+
+def score(pairs):
+    """Format the recall, and the false share of the edges, of (found, truth) pairs."""
+    hits, found, true = np.sum([[(f & t).sum(), f.sum(), t.sum()] for f, t in pairs], 0)
+    return f"{hits / true:.3f} / {1 - hits / max(found, 1):.3f}"

@@ -4,6 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
+_SHORT = 32  # samples
 _GLITCH = 12.0  # standard deviations of the step between samples
 _GLITCH_MARGIN = 3
 
@@ -32,10 +33,23 @@ def _trend(size: int, sloped: bool) -> tuple[np.ndarray, np.ndarray]:
     return basis, basis.T / np.sum(basis**2, axis=1)
 
 
-def remove_drift(x: np.ndarray, window: int) -> None:
-    """Subtract a running straight line in place, or the mean of a short segment."""
-    size = min(window, x.shape[1])
-    _subtract_local_fit(x, *_trend(size, size >= max(16, window // 4)))
+def remove_offsets(x: np.ndarray, spans: np.ndarray, window: int) -> None:
+    """Subtract a running straight line from long segments, and the mean from others."""
+    sizes = np.diff(spans).ravel()
+    if sizes.max() < _SHORT:
+        # The mean of a few samples is mostly signal, and taking it out would leak each
+        # segment's future into its past. They share one, unless offsets dwarf them.
+        pieces = [x[:, start:stop] for start, stop in spans]
+        means = np.array([piece.mean(axis=1) for piece in pieces])
+        within = np.mean([piece.var(axis=1) for piece in pieces], axis=0)
+        if np.median(means.var(axis=0) / (within + 1e-300)) < 25:
+            x -= (sizes @ means / sizes.sum())[:, None]
+            return
+    for start, stop in spans:
+        size = min(window, stop - start)
+        _subtract_local_fit(
+            x[:, start:stop], *_trend(size, size >= max(16, window // 4))
+        )
 
 
 @lru_cache(maxsize=16)

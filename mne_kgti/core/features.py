@@ -143,6 +143,13 @@ class Signals:
         """Evaluate terms at some times: (n_terms, n_times)."""
         return _gather(self.x, self.codes, self.table, terms, times)
 
+    def combine(
+        self, terms: np.ndarray, coef: np.ndarray, times: np.ndarray
+    ) -> np.ndarray:
+        """Evaluate a weighted sum of terms at some times."""
+        pieces = np.array_split(times, max(1, len(times) // 512))
+        return np.concatenate([coef @ self.gather(terms, piece) for piece in pieces])
+
 
 def usable_spans(spans: np.ndarray, history: int) -> np.ndarray:
     """Return the (start, stop) of the samples that have ``history`` before them."""

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from .bands import split_by_band
-from .features import Signals, spread_sample
+from .features import Signals
 from .leakage import echo_pvalue, lagged_asymmetry
 from .moments import CACHE_BYTES, Moments
 from .resources import thread_map
 from .significance import from_cauchy, to_cauchy
+from .strength import full_linear_gain, positive
 from .target import TargetFit, fit_target
-from .variance import RUN, feature_spectra
+from .variance import make_probe
 
 _LIKELY_EDGE = 0.01
 
@@ -58,27 +59,34 @@ def fit_graph(
     asymmetry = lagged_asymmetry(signals, n, n_lags, depth, n_threads)
     floor = asymmetry.pvalue if leakage else np.zeros((n, n))
     moments = Moments(signals, n_lags, depth, n_threads)
-    probe = spread_sample(moments.times, 8 * RUN, RUN)
-    spectra = feature_spectra(signals, probe)
+    probe = make_probe(moments)
 
     def fit(target: int) -> TargetFit:
-        return fit_target(
-            moments, target, nodes, probe, spectra, floor[:, target], redundancy
-        )
+        return fit_target(moments, target, nodes, probe, floor[:, target], redundancy)
 
     targets = list(watch(thread_map(fit, range(n), n_threads)))
-    out = {
-        name: np.column_stack([getattr(target, name) for target in targets])
-        for name in ("pvalue", "strength", "nonlinearity", "lag")
-    }
-    strength = out["strength"]
-    pvalue = np.maximum(out["pvalue"], floor)
+    pvalue, linear, nonlinear, lag = (
+        np.column_stack([getattr(target, name) for target in targets])
+        for name in ("pvalue", "linear", "nonlinear", "lag")
+    )
+    noise = np.sqrt(2 * signals.n_features * n_lags) / moments.n_rows
+    clear = np.maximum(nonlinear - noise, 0)
+    nonlinearity = clear / np.maximum(np.maximum(linear, 0) + clear, 1e-300)
+    # Where channels add up to zero, all the others say everything about any one.
+    ceiling = np.maximum(full_linear_gain(moments, n, redundancy), linear / 5)
+    strength = positive(np.minimum(linear, ceiling) + nonlinear, noise)
+    pvalue = np.maximum(pvalue, floor)
     if leakage:
         weaker = (strength < strength.T) & (pvalue.T < _LIKELY_EDGE)
-        suspect = weaker & (out["nonlinearity"] < 0.5)
-        pvalue = np.maximum(pvalue, suspect * echo_pvalue(asymmetry))
-    out |= dict(
-        pvalue=pvalue, strength=np.maximum(strength, 0), asymmetry=asymmetry.net
+        pvalue = np.maximum(
+            pvalue, (weaker & (nonlinearity < 0.5)) * echo_pvalue(asymmetry)
+        )
+    out = dict(
+        pvalue=pvalue,
+        strength=strength,
+        nonlinearity=nonlinearity,
+        lag=lag,
+        asymmetry=asymmetry.net,
     )
     if bands is not None:
         share, in_band = split_by_band(signals, targets, depth, bands)

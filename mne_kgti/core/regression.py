@@ -124,6 +124,13 @@ class Regression:
         """Return the centred target at some times."""
         return self.moments.signals.x[self.target, times] - self.moments.means[self.now]
 
+    def residual(self, times: np.ndarray) -> np.ndarray:
+        """Return what the model leaves of the target at some times, centred."""
+        left = self.observed(times) - self.moments.signals.combine(
+            self.terms, self.coef, times
+        )
+        return left - left.mean()
+
     def choose(
         self, gram: np.ndarray, score: np.ndarray, price: np.ndarray, most: int
     ) -> tuple[np.ndarray, np.ndarray]:

@@ -20,9 +20,9 @@ class Scores(NamedTuple):
         For the linear feature, and then for the nonlinear ones together (in row 1):
         each lag as a drive, then each lag as an added signal. Last in every row, all
         the lags of that feature.
-    gain : ndarray, shape (n, 3)
+    gain : ndarray, shape (n, 4)
         The log ratio of residual variances due to the linear lags, to all the lagged
-        features, and to products.
+        features, to products, and to everything.
     dof : ndarray, shape (n,)
         The residual degrees of freedom without the source.
     coef : ndarray, shape (n, n_features * n_lags)
@@ -175,7 +175,14 @@ def _score_sources(
         cov, score = np.dot(own.T, own), out.coef[source]
         for j in range(width):
             score[j] = left[source * width + j]
-        total, by_products = rss, 0.0
+        total, by_products, unexplained = rss, 0.0, rss
+        if n_products:
+            # Products count in full, with whatever the source's lags add to the model.
+            spare = np.empty((width, width))
+            for i in range(width):
+                for j in range(width):
+                    spare[i, j] = blocks[source, i, j] - cov[i, j]
+            unexplained -= _solve(spare, score.copy(), width, 0)[1]
         if count:
             _orthonormal(dropped)
             back = np.dot(dropped, own)
@@ -213,6 +220,8 @@ def _score_sources(
         out.gain[source, 0] = -np.log(max(1 - linear / total, 1e-9))
         out.gain[source, 1] = -np.log(max(1 - whole / total, 1e-9))
         out.gain[source, 2] = np.log(1 + by_products / rss)
+        joint = np.log(total / max(unexplained, 1e-9 * total))
+        out.gain[source, 3] = joint if n_products else out.gain[source, 1]
 
 
 def _shapes(model: Regression) -> np.ndarray:
@@ -252,7 +261,7 @@ def score_sources(model: Regression, nodes: np.ndarray) -> Scores:
     owned[nodes == nodes[model.target]] = False
     out = Scores(
         chi2=np.zeros((n, n_features, 2 * n_lags + 1)),
-        gain=np.empty((n, 3)),
+        gain=np.empty((n, 4)),
         dof=np.empty(n),
         coef=np.empty((n, n_features * n_lags)),
         direction=np.zeros((n, 2, n_features * n_lags)),

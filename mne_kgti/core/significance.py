@@ -13,6 +13,11 @@ def chi2_tail(chi2: np.ndarray, dof: int) -> np.ndarray:
     return tail if dof == 1 else tail + np.sqrt(2 / np.pi * chi2) * np.exp(-chi2 / 2)
 
 
+def search_price(n_candidates: int) -> float:
+    """Return the chi-square that the best of the candidates exceeds one time in five."""
+    return float(special.chdtri(1, 0.2 / n_candidates))
+
+
 def to_cauchy(pvalue: np.ndarray) -> np.ndarray:
     """Turn p-values into Cauchy variates, whose mean is Cauchy however they depend."""
     # Near 1 a single p-value would veto all the others.

@@ -10,10 +10,11 @@ from .regression import Regression
 from .scores import Scores, score_sources
 from .selection import MAX_HUBS, select_model
 from .significance import chi2_tail, from_cauchy, to_cauchy
-from .variance import burst_inflation, shift_inflation
+from .variance import Probe, burst_inflation, mean_inflation, shift_inflation
 
 # The exact variance can only raise a p-value, so it is not worked out above this one.
 _NEAR_SIGNIFICANCE = 0.25
+_PRODUCT_CHANCE = 6.0  # the chi-square of a product that was picked by luck
 
 
 class TargetFit(NamedTuple):
@@ -23,8 +24,8 @@ class TargetFit(NamedTuple):
     ----------
     terms, coef, intercept
         The model, which predicts the standardised target.
-    pvalue, strength, nonlinearity, lag : ndarray, shape (n,)
-        The conditional test, the effect, its nonlinear share and its lag in samples.
+    pvalue, linear, nonlinear, lag : ndarray, shape (n,)
+        The conditional test, the two parts of the strength, and the lag in samples.
     effect : ndarray, shape (n, n_features, n_lags)
         Each source's coefficients, were it given all its features and lags.
     explained, whiteness : float
@@ -35,8 +36,8 @@ class TargetFit(NamedTuple):
     coef: np.ndarray
     intercept: float
     pvalue: np.ndarray
-    strength: np.ndarray
-    nonlinearity: np.ndarray
+    linear: np.ndarray
+    nonlinear: np.ndarray
     lag: np.ndarray
     effect: np.ndarray
     explained: float
@@ -44,9 +45,7 @@ class TargetFit(NamedTuple):
 
     def predict(self, signals: Signals, times: np.ndarray) -> np.ndarray:
         """Predict the target at some times, from the samples before them."""
-        pieces = np.array_split(times, max(1, len(times) // 2048))
-        values = [self.coef @ signals.gather(self.terms, piece) for piece in pieces]
-        return self.intercept + np.concatenate(values)
+        return self.intercept + signals.combine(self.terms, self.coef, times)
 
 
 def _pvalue(
@@ -64,13 +63,17 @@ def _pvalue(
     return np.minimum(from_cauchy(variate), products)
 
 
+def _count_products(model: Regression, n: int) -> np.ndarray:
+    products = model.terms[model.terms[:, PARTNER] >= 0]
+    return np.bincount(products[:, [CHANNEL, PARTNER]].ravel(), minlength=n)[:n]
+
+
 def _product_pvalue(
     model: Regression, scores: Scores, inflation: np.ndarray
 ) -> np.ndarray:
     """Return the p-value of each source's products, allowing for the search."""
-    products = model.terms[model.terms[:, PARTNER] >= 0]
     n = len(scores.dof)
-    counts = np.bincount(products[:, [CHANNEL, PARTNER]].ravel(), minlength=n)[:n]
+    counts = _count_products(model, n)
     pvalue = np.ones(n)
     for source in np.flatnonzero(counts):
         chi2 = scores.dof[source] * -np.expm1(-scores.gain[source, 2])
@@ -88,8 +91,7 @@ def fit_target(
     moments: Moments,
     target: int,
     nodes: np.ndarray,
-    probe: np.ndarray,
-    spectra: np.ndarray,
+    probe: Probe,
     floor: np.ndarray,
     redundancy: float,
 ) -> TargetFit:
@@ -103,20 +105,22 @@ def fit_target(
         The channel to predict.
     nodes : ndarray
         The node of each channel that is not a confound.
-    probe, spectra : ndarray
-        A sample of the times, and the features' spectra there.
+    probe : Probe
+        A sample of the times.
     floor : ndarray
         A p-value for each source that its edge will not go below.
     redundancy : float
         The number of rows for each independent one.
     """
     n, n_lags, n_features = len(nodes), moments.n_lags, moments.signals.n_features
-    model = select_model(moments, target, np.arange(n, len(moments.signals.x)), probe)
+    model = select_model(
+        moments, target, np.arange(n, len(moments.signals.x)), probe.times
+    )
     scores = score_sources(model, nodes)
     coef = model.coef
-    residual = model.observed(probe) - coef @ model.design(probe)
+    residual = model.residual(probe.times)
 
-    shift = shift_inflation(residual, spectra[:n])
+    shift = shift_inflation(residual, probe.spectra[:n])
     inflation = redundancy * np.maximum(shift, 1.0)
     products = _product_pvalue(model, scores, inflation)
     pvalue = _pvalue(scores.chi2, inflation, products)
@@ -128,16 +132,11 @@ def fit_target(
         products = _product_pvalue(model, scores, inflation)
         pvalue[near] = _pvalue(scores.chi2[near], inflation[near], products[near])
 
-    chance = redundancy * n_lags / (scores.dof - n_features * n_lags / 2)
-    linear = np.maximum(scores.gain[:, 0] - chance, 0)
-    bent = (
-        scores.gain[:, 1]
-        - scores.gain[:, 0]
-        - (n_features - 1) * chance
-        + scores.gain[:, 2]
-    )
-    strength = scores.gain[:, 1] + scores.gain[:, 2] - n_features * chance
-    bent = np.maximum(bent - np.sqrt(2 * (n_features - 1) / n_lags) * chance, 0)
+    per_column = redundancy / (scores.dof - n_features * n_lags / 2)
+    chance = mean_inflation(residual, probe)[:n] * (n_lags * per_column[:, None])
+    linear = scores.gain[:, 0] - chance[:, 0]
+    bent = scores.gain[:, 3] - scores.gain[:, 0] - (n_features - 1) * chance[:, 1]
+    bent -= _PRODUCT_CHANCE * _count_products(model, n) * per_column
 
     single = scores.chi2[:, :2, :-1] - np.array([1, n_features - 1])[:, None]
     return TargetFit(
@@ -145,10 +144,10 @@ def fit_target(
         coef=coef,
         intercept=float(moments.means[model.now[0]] - coef @ model.means),
         pvalue=pvalue,
-        strength=strength,
-        nonlinearity=bent / np.maximum(linear + bent, 1e-300),
+        linear=linear,
+        nonlinear=bent,
         lag=single.sum(axis=1).argmax(axis=1) % n_lags + 1.0,
         effect=scores.coef.reshape(n, n_features, n_lags).astype(np.float32),
         explained=1 - model.rss / moments.gram(model.now, model.now).item(),
-        whiteness=_whiteness(residual - residual.mean(), moments.depth),
+        whiteness=_whiteness(residual, moments.depth),
     )

@@ -1,11 +1,14 @@
 """How far a score's variance exceeds that under white, steady noise."""
 
+from typing import NamedTuple
+
 import numba
 import numpy as np
-from scipy import fft
+from scipy import fft, ndimage
 
-from .features import LAG, Signals
+from .features import LAG, spread_sample
 from .filters import convolve
+from .moments import Moments
 from .regression import Regression
 from .scores import Scores
 
@@ -23,10 +26,41 @@ def unit_spectra(series: np.ndarray) -> np.ndarray:
     return power / np.maximum(power.sum(axis=-1, keepdims=True), 1e-30)
 
 
-def feature_spectra(signals: Signals, probe: np.ndarray) -> np.ndarray:
-    """Return the unit spectrum of each feature: (n_channels, n_features, n_freqs)."""
-    series = signals.series().reshape(len(signals.x), -1, 4)
-    return np.stack([unit_spectra(signals.gather(terms, probe)) for terms in series])
+class Probe(NamedTuple):
+    """A sample of the times, and what the features do there.
+
+    Attributes
+    ----------
+    spectra : ndarray, shape (n_channels, n_features, n_freqs)
+        Each feature's unit spectrum.
+    activity : ndarray, shape (n_channels, 2, n_times)
+        The recent power of the signal's steps and of its nonlinear features, of mean 1.
+    """
+
+    times: np.ndarray
+    spectra: np.ndarray
+    activity: np.ndarray
+
+
+def make_probe(moments: Moments) -> Probe:
+    """Look at the features in some runs of times spread over the data."""
+    signals, n_lags = moments.signals, moments.n_lags
+    times = spread_sample(moments.times, 8 * RUN, RUN)
+    spectra, activity = [], np.empty((len(signals.x), 2, len(times)), np.float32)
+    for channel, terms in enumerate(signals.series().reshape(len(signals.x), -1, 4)):
+        values = signals.gather(terms, times - 1)
+        spectra.append(unit_spectra(values))
+        activity[channel, 0] = np.square(values[0] - signals.x[channel, times - 2])
+        activity[channel, 1] = np.einsum("kt,kt->t", values[1:], values[1:])
+    activity = ndimage.uniform_filter1d(activity, n_lags, origin=(n_lags - 1) // 2)
+    activity /= activity.mean(axis=-1, keepdims=True) + 1e-30
+    return Probe(times, np.stack(spectra), activity)
+
+
+def mean_inflation(residual: np.ndarray, probe: Probe) -> np.ndarray:
+    """Return what chance gives a source on average, (n_channels, 2), over the plain."""
+    power = np.square(residual, dtype=np.float32)
+    return probe.activity @ (power / (power.sum() + 1e-30))
 
 
 def shift_inflation(residual: np.ndarray, features: np.ndarray) -> np.ndarray:

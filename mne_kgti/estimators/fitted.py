@@ -85,7 +85,7 @@ class FittedModel:
         return out
 
     def edge(self, source: int, target: int) -> Edge:
-        """Describe the strongest pair of signals between two nodes."""
+        """Describe the most significant pair of signals between two nodes."""
         sources, targets = (
             np.flatnonzero(self.nodes == node) for node in (source, target)
         )
@@ -96,7 +96,7 @@ class FittedModel:
             )
         s, t = max(
             ((s, t) for s in sources for t in targets),
-            key=lambda pair: self.targets[pair[1]].strength[pair[0]],
+            key=lambda pair: -self.targets[pair[1]].pvalue[pair[0]],
         )
         effect, lag = (
             self.targets[t].effect[s].astype(float),

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from ..core.cleaning import find_glitches, remove_drift, remove_lines
+from ..core.cleaning import find_glitches, remove_lines, remove_offsets
 from ..core.evoked import remove_evoked
 from ..core.resampling import resample_into, resampled_size
 from ..core.spectrum import Spectrum, mains_lines, power_spectrum
@@ -169,12 +169,12 @@ def clean(prepared: Prepared, n_nodes: int, drift_window: int) -> None:
     if 0 < (count := len(runs(glitches))) <= max(20, x.shape[1] / 400):
         prepared.valid &= ~glitches
         prepared.notes.append(
-            f"{count} spike{'s' * (count > 1)} or jump{'s' * (count > 1)} "
-            f"({glitches.sum()} samples) were left out."
+            f"{glitches.sum()} samples around spikes or jumps were left out."
         )
-    for start, stop in prepared.spans:
-        for first, last in runs(prepared.valid[start:stop]):
-            remove_drift(x[:, start + first : start + last], drift_window)
+    pieces = [
+        start + runs(prepared.valid[start:stop]) for start, stop in prepared.spans
+    ]
+    remove_offsets(x, np.vstack(pieces), drift_window)
     x[:, ~prepared.valid] = 0
     prepared.notes.append("Each segment's mean and slow drift were removed.")
     if not recording.continuous:

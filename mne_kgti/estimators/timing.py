@@ -85,7 +85,10 @@ def choose_depth(segments: np.ndarray, timing: Timing, n_features: int) -> int:
     ordered = np.sort(np.append(sizes, 0))
     typical = ordered[np.searchsorted(ordered.cumsum(), ordered.sum() / 2)]
     depth = int(
-        max(n_lags, min(max(_OWN_LAGS, n_lags + 10), typical // 4, sizes.sum() // 50))
+        max(
+            n_lags,
+            min(max(_OWN_LAGS, n_lags + 10), (typical - 16) // 4, sizes.sum() // 50),
+        )
     )
     needed = 2 * (n_features + 1) * n_lags + _MIN_ROWS
     rows = int(np.maximum(sizes - depth, 0).sum())

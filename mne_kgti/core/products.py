@@ -1,0 +1,72 @@
+"""Products of two channels, for links in which one channel gates another."""
+
+import numpy as np
+
+from .features import make_terms
+from .regression import Regression
+from .significance import search_price
+
+# A product is costly to add exactly, so it must explain this share of the residual.
+_SHARE = 0.02
+_CHEAP = 500  # samples
+_SHORTLIST = 16
+
+
+def _screen(model: Regression, hubs: np.ndarray, probe: np.ndarray) -> np.ndarray:
+    """Return the terms of the products that best match the residual on ``probe``."""
+    moments = model.moments
+    residual = model.residual(probe).astype(np.float32)
+    last = moments.signals.x.take(probe - 1, axis=1).astype(np.float32)
+    weighted, squares = last[hubs] * residual, np.square(last).T
+    # Normalised by its own summands, a score cannot be made by a few spikes.
+    score = np.square(weighted @ last.T)
+    chi2 = score / (np.square(weighted) @ squares + moments.ridge**2)
+    chi2[:, hubs] = np.triu(chi2[:, hubs], 1)
+    # The model may already hold much of a product, so the bar here is a low one.
+    promising = np.count_nonzero(chi2 > 0.25 * max(_SHARE * (len(probe) - _CHEAP), 5))
+    best = np.argsort(-chi2, axis=None)[: min(_SHORTLIST, promising)]
+    hub, other = np.unravel_index(best, chi2.shape)
+    return make_terms(hubs[hub], 0, 1, other)
+
+
+def add_products(
+    model: Regression, hubs: np.ndarray, probe: np.ndarray, most: int
+) -> np.ndarray:
+    """Offer each channel times each hub, one sample back; return the terms taken."""
+    terms = _screen(model, hubs, probe)
+    if len(terms) == 0:
+        return terms
+    moments, count = model.moments, len(terms)
+    signals = moments.signals
+    sums, moment = np.zeros(count), np.zeros((count, count + model.size + 1))
+    for times in np.array_split(moments.times, -(-moments.n_rows // 512)):
+        values = signals.gather(terms, times)
+        sums += values.sum(axis=1)
+        moment += (
+            values @ np.vstack([values, model.design(times), model.observed(times)]).T
+        )
+    means = sums / moments.n_rows
+    loadings = model.inverse @ moment[:, count:-1].T
+    gram = moment[:, :count] - np.outer(sums, means) - loadings.T @ loadings
+    gram += moments.ridge * np.eye(count)
+    score = moment[:, -1] - model.basis[:, -1] @ loadings
+    # A needless product costs one degree of freedom, and a missing one misleads.
+    price = max(
+        search_price(len(hubs) * len(signals.x)) / 3, _SHARE * (model.dof - _CHEAP)
+    )
+    order, inverse = model.choose(gram, score, np.full(count, price), most)
+    terms = terms[order]
+    if len(terms):
+        rows = -np.outer(sums[order], moments.means[model.watched])
+        for times in np.array_split(moments.times, -(-moments.n_rows // 64)):
+            watched = signals.gather(moments.terms[model.watched], times)
+            rows += signals.gather(terms, times) @ watched.T
+        model.extend(
+            np.full(len(terms), -1),
+            terms,
+            means[order],
+            loadings[:, order],
+            inverse,
+            rows,
+        )
+    return terms
