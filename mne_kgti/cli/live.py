@@ -27,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="where to save, each minute and on exit (default: %(default)s)",
     )
     seconds: dict[str, Any] = dict(type=float, metavar="SECONDS")
+    add("--lsl", action="store_true", help="SOURCE is a stream, whatever it looks like")
     add("--picks", nargs="+", metavar="NAME", help="channel names, or channel types")
     add("--bads", nargs="+", default=[], metavar="NAME", help="more bad channels")
     add("--montage", help="positions: one of MNE's montages, or a file")
@@ -59,7 +60,8 @@ def _open(args: argparse.Namespace) -> tuple[Any, Any, bool]:
 
     path, montage = Path(args.source).expanduser(), read_montage(args.montage)
     # A mistyped file name must not turn into a search of the network.
-    is_file = path.exists() or path.suffix[1:2].isalpha() or len(path.parts) > 1
+    like_file = path.is_file() or path.suffix[1:2].isalpha() or len(path.parts) > 1
+    is_file = like_file and not args.lsl
     inst = read_recording(path) if is_file else connect(args.source, args.timeout)
     if isinstance(inst, mne.BaseEpochs):
         raise TypeError(f"{path} holds epochs, which are no stream. Use mne-kgti run.")

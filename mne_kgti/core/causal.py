@@ -4,31 +4,47 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy import signal
+from scipy import ndimage, signal
 
-from .spectrum import mains_lines, power_spectrum
+from .spectrum import Spectrum, mains_lines, power_spectrum
 
 DRIFT_SECONDS, DRIFT_SAMPLES = 2.0, 512  # the baseline follows the longer of these
+MAINS = np.array([50.0, 60.0])
 RINGING_SECONDS = 0.4  # for which a notch lets a line through after a break
 NOTCH_HERTZ = 3.0  # a notch reaches this far to each side of its line
 
 
+def _shown(spectrum: Spectrum, sfreq: float, candidates: np.ndarray) -> np.ndarray:
+    """Return the mask of ``candidates`` that stand out, perhaps folded, as lines."""
+    found = np.array([centre for centre, _ in mains_lines(spectrum, sfreq)])
+    near = np.abs(found[:, None] - _folded(candidates, sfreq))
+    return (near < max(1.5, 2 * spectrum.freqs[1])).any(axis=0)
+
+
+def _folded(hertz: np.ndarray, sfreq: float) -> np.ndarray:
+    return np.abs(hertz - sfreq * np.round(hertz / sfreq))
+
+
 def known_lines(lines: np.ndarray, data: np.ndarray, sfreq: float | None) -> np.ndarray:
-    """Return ``lines`` with those that show in ``data``; itself if none is new."""
+    """Return ``lines`` with the multiples of 50 and 60 Hz that show in ``data``."""
     if sfreq is None or sfreq < 40:
         return lines
-    size = min(data.shape[1] // 2, round(2 * sfreq))
-    starts = range(data.shape[1] % size, data.shape[1], size)
-    spectrum = power_spectrum((data[:, i : i + size] for i in starts), sfreq)
-    # The search is repeated for hours, so chance must pass it far more rarely.
-    spectrum = spectrum._replace(n_windows=spectrum.n_windows // 2)
-    found = np.array([centre for centre, _ in mains_lines(spectrum, sfreq)])
-    # A short spectrum places a line less well than the grid itself does.
+    size = min(data.shape[1] // 2, round(sfreq))
+    starts = range(0, data.shape[1] - size + 1, size // 2)
+    freqs, power, _ = power_spectrum((data[:, i : i + size] for i in starts), sfreq)
+    # The search is repeated for hours, so overlap is not counted as evidence.
+    n_windows = data.shape[1] // size
     top = max(61, sfreq / 2 + 1)
     multiples = np.union1d(np.arange(50, top, 50), np.arange(60, top, 60))
-    nominal = np.abs(multiples - sfreq * np.round(multiples / sfreq))
-    union = np.union1d(lines, nominal[np.abs(found[:, None] - nominal).argmin(axis=1)])
-    return union if len(union) > len(lines) else lines
+    shown = multiples[_shown(Spectrum(freqs, power, n_windows), sfreq, multiples)]
+    # A fundamental that no one channel shows still makes them cohere, so it is sought
+    # in their mean too, and inferred from its harmonics.
+    relative = power / ndimage.median_filter(power, (1, 15), mode="mirror")
+    mean = relative.mean(axis=0, keepdims=True).repeat(2, axis=0)
+    pooled = Spectrum(freqs, mean, n_windows * min(len(data), 8))
+    divides = shown[shown % 300 > 0, None] % MAINS == 0
+    implied = MAINS[_shown(pooled, sfreq, MAINS) | divides.any(axis=0)]
+    return np.union1d(lines, np.append(shown, implied))
 
 
 def _notch(line: float, sfreq: float) -> np.ndarray:
@@ -71,8 +87,8 @@ class Cleaner:
         """Return the filter of channels that have long rested at ``level``."""
         rate = sfreq or 0.0
         pole = 1 - 1 / max(DRIFT_SAMPLES, DRIFT_SECONDS * rate)
-        notches = [_notch(line, rate) for line in lines]
-        # Of second order, since a first-order filter turns a steady drift into an offset.
+        notches = [_notch(line, rate) for line in _folded(lines, rate or 1.0)]
+        # Second order: a first-order filter turns a steady drift into an offset.
         sections = np.vstack([[1, -2, 1, 1, -2 * pole, pole**2], *notches])
         delays = np.zeros((len(sections), len(level), 2))
         ringing = round(RINGING_SECONDS * rate) if len(lines) else 0

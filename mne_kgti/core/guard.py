@@ -1,4 +1,4 @@
-"""The leakage guard of :mod:`.leakage` as fading sums, which cost the same each block."""
+"""The leakage guard of :mod:`.leakage` as fading sums, at a fixed cost a block."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -18,9 +18,9 @@ _LOW, _PER_SD, _LAST = GRID[0], 1 / (GRID[1] - GRID[0]), len(GRID) - 1
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
 def _weighted(
-    values: np.ndarray, turns: np.ndarray, share: float, out: np.ndarray, row: int
+    values: np.ndarray, turns: np.ndarray, share: np.float32, out: np.ndarray, row: int
 ) -> None:
-    """Write the two parts of the weights times the values, about their weighted mean."""
+    """Write both parts of the weights times the values, about their weighted mean."""
     a = b = c = d = np.float32(0)
     for t in range(len(values)):
         a, b = a + turns[0, t], b + turns[1, t]
@@ -36,7 +36,7 @@ def _weighted(
 def _factors(
     both: np.ndarray,
     usable: np.ndarray,
-    share: float,
+    share: np.float32,
     edges: np.ndarray,
     weights: np.ndarray,
     plain: np.ndarray,
@@ -99,7 +99,7 @@ def _products(
 def _accumulate(
     forward: np.ndarray,
     mirrored: np.ndarray,
-    decay: float,
+    decay: np.float32,
     before: np.ndarray,
     after: np.ndarray,
 ) -> None:

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.linalg import lapack
 
-from .causal import Cleaner, known_lines
+from .causal import MAINS, Cleaner, known_lines
 from .evidence import POWER, apply_change, find_edges
 from .guard import Guard
 from .resources import blas_threads
@@ -30,12 +30,10 @@ def block_size(settings: Settings) -> int:
 
 
 def _calibration_due(settings: Settings, count: int) -> bool:
-    """Calibrate each time that the samples have grown fourfold, and later at fixed strides."""
+    """Calibrate a few times early on, and then at fixed strides."""
     seconds = STRIDE_SECONDS * (settings.sfreq or 0)
     stride = CALIBRATION * max(1, round(seconds / CALIBRATION))
-    return count % stride == 0 or (
-        count < stride and count in WARM_UP * 4 ** np.arange(6)
-    )
+    return count % stride == 0 or count in (WARM_UP, 1024, 2048, 4096)
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,18 +140,25 @@ class TrackerState:
         depth, size, n = history_depth(settings), block_size(settings), len(data)
         before = np.zeros(0) if self.cleaner is None else self.cleaner.lines
         lines = known_lines(before, data, settings.sfreq)
+        new = np.setdiff1d(lines, before)
         clean, cleaner = Cleaner.start(lines, settings.sfreq, data[:, 0], depth).apply(
             data
         )
         basis, maps = Basis.learn(settings, clean, ages, cleaner.ringing, self.basis)
-        if self.basis is not None and (len(before) or not len(lines)):
-            alpha, tallies = maps.astype(np.float32) @ self.alpha, self.tallies.copy()
-            tallies[POWER] = np.einsum("sft,sft->st", alpha, alpha)
-            cleaner = self.cleaner if lines is before else cleaner
+        if (
+            self.basis is not None
+            and self.cleaner is not None
+            and not np.isin(new, MAINS).any()
+        ):
+            alpha = maps.astype(np.float32) @ self.alpha
+            # New units are no new evidence: every tally of a pair scales with ‖α‖².
+            power, old = np.einsum("sft,sft->st", alpha, alpha), self.tallies[POWER]
+            tallies = self.tallies * np.where(old > 0, power * inverse(old), 1)
+            cleaner = cleaner if len(new) else self.cleaner
             return replace(
                 self, alpha=alpha, tallies=tallies, cleaner=cleaner, basis=basis
             )
-        # What was learnt before hum was first noticed is void: start from the recent samples.
+        # What was learnt before hum was noticed is void: start from recent samples.
         state = replace(
             self,
             alpha=np.zeros((n, maps.shape[1], n), np.float32),
@@ -175,7 +180,12 @@ class TrackerState:
         assert self.basis is not None and self.guard is not None
         basis, (n, width, _), size = self.basis, self.alpha.shape, len(ages)
         usable = ages >= basis.reach
-        guard = self.guard.add(basis, clean, usable, GUARD_MEMORY * settings.memory)
+        # The guard cannot be sure on a few blocks, so at first it gets shorter ones.
+        guard, part = self.guard, size if seen >= 4 * WARM_UP else size // 2
+        for stop in range(part, size + 1, part):
+            some = clean[:, stop - part : clean.shape[1] - size + stop]
+            flags = usable[stop - part : stop]
+            guard = guard.add(basis, some, flags, GUARD_MEMORY * settings.memory)
         if not usable.any():
             return replace(self, guard=guard)
         signals = clean * basis.gain[:, None]

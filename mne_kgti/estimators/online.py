@@ -8,7 +8,6 @@ import mne
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from ..core.tracker import WARM_UP
 from ..recording.inputs import as_recording
 from ..recording.recording import Recording
 from .base import BaseGraph
@@ -133,20 +132,9 @@ class OnlineKernelGraph(BaseGraph):
     def _fit(self, recording: Recording) -> None:
         recording.require_graph()
         run = Run.start(recording, self._options())
+        run.require_enough(recording)
         self._consume(run, recording)
-        paper = self.algorithm == "paper"
-        needed, longest = run.settings.reach + 1, max(s.size for s in recording.spans)
-        if longest < needed:
-            raise ValueError(
-                f"The lags need {needed} samples in a row, but the longest epoch or "
-                f"clean stretch has {longest}. Lower n_lags, or use longer epochs; "
-                "arrays are (channels, times)."
-            )
-        if not paper and recording.n_samples < WARM_UP:
-            raise ValueError(
-                f"At least {WARM_UP} samples are needed, got {recording.n_samples}. "
-                "Arrays are (channels, times)."
-            )
+        run.check_bandwidth()
         self._run = run
 
     def _consume(self, run: Run, recording: Recording) -> None:

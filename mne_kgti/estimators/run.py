@@ -11,7 +11,7 @@ from mne.utils import warn
 from ..core.paper import PaperState
 from ..core.resources import count_threads, require_memory
 from ..core.settings import Settings
-from ..core.tracker import TrackerState
+from ..core.tracker import WARM_UP, TrackerState
 from ..recording.feed import Feed, marked_bad, paper_scales
 from ..recording.recording import Recording
 from .containers import Graph, expand
@@ -108,6 +108,36 @@ class Run:
                 "The paper's algorithm converts MNE objects to microvolts and takes "
                 "arrays as they are, so it cannot go from one to the other, or to "
                 "other channel types. Pass every chunk in the same form."
+            )
+
+    def require_enough(self, recording: Recording) -> None:
+        """Refuse a whole recording that is too short to learn anything from."""
+        needed, longest = self.settings.reach + 1, max(s.size for s in recording.spans)
+        if longest < needed:
+            raise ValueError(
+                f"The lags need {needed} samples in a row, but the longest epoch or "
+                f"clean stretch has {longest}. Lower n_lags, or use longer epochs; "
+                "arrays are (channels, times)."
+            )
+        least = WARM_UP if isinstance(self.state, TrackerState) else 2
+        least = max(least, len(self.names) * (recording.info is None))
+        if recording.n_samples < least:
+            raise ValueError(
+                f"At least {least} samples are needed, got {recording.n_samples}. "
+                "Arrays are (channels, times): transpose yours if it is not."
+            )
+
+    def check_bandwidth(self) -> None:
+        """Warn if the paper's kernels cannot resolve data on this scale."""
+        sizes = self.sizes()[self.feed.used][self.feed.varied]
+        sizes, count = sizes / len(self.settings.kernels[0]), self.feed.n_samples
+        wide, narrow = (sizes == 1).all(), (sizes >= count).all()
+        if isinstance(self.state, PaperState) and count >= 100 and (wide or narrow):
+            warn(
+                f"The bandwidth is far too {'wide' if wide else 'narrow'} for the scale "
+                "of these data, so the graph means nothing. The presets take arrays as "
+                "they are: give them in microvolts, or set bandwidth.",
+                module="mne_kgti",
             )
 
     def learn(self, recording: Recording, pauses: Sequence[int] = ()) -> Iterator[int]:

@@ -112,7 +112,9 @@ def kernel_group_lasso(
         ``sparsities[i]``.
     """
     given = np.array(1.0 if sparsity is None else sparsity, dtype=object).ravel()
-    if not (given.size and all(isinstance(v, Real) and 0 < v < np.inf for v in given)):
+    if not (
+        given.size and all(isinstance(v, Real) and 0 < float(v) < np.inf for v in given)
+    ):
         raise ValueError(
             f"sparsity must be one or more positive numbers, got {sparsity!r}."
         )

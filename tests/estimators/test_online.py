@@ -102,7 +102,7 @@ def test_chunks_threads_and_pickling_change_nothing(cuts, n_jobs):
 
 def test_units_and_offsets_change_nothing():
     x = network()
-    scaled = (x + [[1e4], [0], [-1e3], [5]]) * [[1e-15], [1e12], [1], [1e-6]]
+    scaled = (x + np.array([[1e4], [0], [-1e3], [5]])) * [[1e-15], [1e12], [1], [1e-6]]
     plain, other = OnlineKernelGraph().fit(x), OnlineKernelGraph().fit(scaled)
     np.testing.assert_allclose(other.strength_, plain.strength_, atol=1e-6)
     np.testing.assert_array_equal(other.adjacency_, LINKS)
@@ -256,3 +256,11 @@ def test_a_refused_chunk_loses_nothing():
     np.testing.assert_array_equal(
         model.strength_, clone(model).fit(as_raw(x)).strength_
     )
+
+
+def test_a_new_calibration_is_no_new_evidence(data_dir):
+    # This recording's amplitudes change much before the calibration at sample 4096.
+    raw = mne.io.read_raw(next(data_dir.glob("eegbci/*.edf")), verbose="error")
+    x, model = raw.get_data(), OnlineKernelGraph()
+    before = model.fit(x[:, :4095], sfreq=raw.info["sfreq"]).adjacency_.sum()
+    assert 0 < model.partial_fit(x[:, 4095:4096]).adjacency_.sum() < 2 * before

@@ -205,3 +205,14 @@ def test_raw_and_arrays_cannot_alternate():
     raw = mne.io.RawArray(noise() * 1e-6, mne.create_info(5, 100.0, "eeg"))
     with pytest.raises(ValueError, match="microvolts"):
         small().fit(raw).partial_fit(raw.get_data())
+
+
+@pytest.mark.parametrize(("scale", "word"), [(1e-15, "wide"), (1e12, "narrow")])
+def test_data_in_the_wrong_units_are_noticed(scale, word):
+    with pytest.warns(RuntimeWarning, match=f"too {word}"):
+        from_paper("ecog").fit(noise() * scale)
+
+
+def test_a_transposed_array_is_refused():
+    with pytest.raises(ValueError, match="transpose"):
+        from_paper("ecog").fit(noise().T)
