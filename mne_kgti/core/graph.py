@@ -16,6 +16,8 @@ from .target import TargetFit, fit_target
 from .variance import make_probe
 
 _LIKELY_EDGE = 0.01
+# No unmixing is exact: a node keeps up to this share of the power of its neighbours.
+_CROSS_TALK = 0.1
 
 
 class GraphFit(NamedTuple):
@@ -45,6 +47,7 @@ def fit_graph(
     n_lags: int,
     depth: int,
     leakage: bool = True,
+    unmixed: np.ndarray,
     bands: np.ndarray | None = None,
     redundancy: float = 1.0,
     n_threads: int = 1,
@@ -53,7 +56,7 @@ def fit_graph(
     """Test every ordered pair of the first ``len(nodes)`` channels.
 
     The channels after those are confounds. ``nodes`` gives the node of each channel,
-    and ``watch`` wraps the loop over targets, to show progress.
+    ``unmixed`` marks those that are estimated sources, and ``watch`` wraps the loop over targets, to show progress.
     """
     n = len(nodes)
     asymmetry = lagged_asymmetry(signals, n, n_lags, depth, n_threads)
@@ -72,7 +75,7 @@ def fit_graph(
     noise = np.sqrt(2 * signals.n_features * n_lags) / moments.n_rows
     clear = np.maximum(nonlinear - noise, 0)
     nonlinearity = clear / np.maximum(np.maximum(linear, 0) + clear, 1e-300)
-    # Where channels add up to zero, all the others say everything about any one.
+    # Channels that are nearly copies hide each other there, but not entirely here.
     ceiling = np.maximum(full_linear_gain(moments, n, redundancy), linear / 5)
     strength = positive(np.minimum(linear, ceiling) + nonlinear, noise)
     pvalue = np.maximum(pvalue, floor)
@@ -81,6 +84,8 @@ def fit_graph(
         pvalue = np.maximum(
             pvalue, (weaker & (nonlinearity < 0.5)) * echo_pvalue(asymmetry)
         )
+        among = np.ix_(unmixed, unmixed)
+        pvalue[among] = np.where(_cross_talk(strength[among]), 1.0, pvalue[among])
     out = dict(
         pvalue=pvalue,
         strength=strength,
@@ -97,6 +102,13 @@ def fit_graph(
         out["strength"] *= share
         out["asymmetry"] *= np.where(out["asymmetry"] > 0, share, share.swapaxes(0, 1))
     return GraphFit(_merge(out, nodes), targets, moments.n_rows)
+
+
+def _cross_talk(strength: np.ndarray) -> np.ndarray:
+    """Mark what is weak enough to have leaked from an edge at the same node."""
+    others = strength * ~np.eye(len(strength), dtype=bool)
+    into, out_of = (others.max(axis, keepdims=True, initial=0) for axis in (0, 1))
+    return others < _CROSS_TALK * np.maximum(into, out_of)
 
 
 def _merge(matrices: dict[str, np.ndarray], nodes: np.ndarray) -> dict[str, np.ndarray]:

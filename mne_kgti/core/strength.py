@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import linalg, optimize
 
+from .autoregression import source_gains
 from .moments import Moments
 
 
@@ -14,22 +15,18 @@ def full_linear_gain(moments: Moments, n: int, redundancy: float) -> np.ndarray:
     """
     n_channels, n_lags = len(moments.signals.x), moments.n_lags
     past = moments.tested.reshape(n_channels, -1)[:, :n_lags].ravel()
-    if moments.n_rows < 3 * len(past):
+    if moments.n_rows < 5 * len(past):
         return np.full((n, n), np.inf)
     now = past[::n_lags][:n] - 1
-    moment = moments.gram(past, np.append(past, now))
-    cross = moment[:, len(past) :]
-    factor = linalg.cholesky(moment[:, : len(past)], lower=True, check_finite=False)
-    inverse = linalg.lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
-    loadings = inverse @ cross
-    rss = np.diag(moments.gram(now, now)) - np.sum(loadings**2, axis=0)
-    by_source = inverse.T.reshape(n_channels, n_lags, -1)[:n]
-    coef = by_source @ loadings
-    wald = np.sum(
-        coef * np.linalg.solve(by_source @ by_source.swapaxes(1, 2), coef), axis=1
-    )
-    chance = redundancy * n_lags / (moments.n_rows - len(past))
-    return np.log1p(wald / np.maximum(rss, moments.ridge)) - chance
+    gram, present = moments.gram(past, past), moments.gram(now, now)
+    # Where channels add up to zero, the others would say everything about any one.
+    # Noise along those sums takes that away.
+    power, vectors = linalg.eigh(gram[::n_lags, ::n_lags] / moments.n_rows)
+    if (null := vectors[:, power < 1e-5]).size:
+        blocks = gram.reshape(n_channels, n_lags, n_channels, n_lags)
+        blocks[:, range(n_lags), :, range(n_lags)] += moments.n_rows * null @ null.T
+    gains = source_gains(gram, moments.gram(past, now), np.diag(present), n_lags)
+    return gains[:n] - redundancy * n_lags / (moments.n_rows - len(past))
 
 
 def positive(strength: np.ndarray, noise: float) -> np.ndarray:

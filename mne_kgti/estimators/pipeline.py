@@ -85,12 +85,18 @@ class Pipeline:
             self.filters, self.patterns = self.filters[kept], self.patterns[:, kept]
             data.transform(self.filters)
             data.notes.append(
-                f"{len(mixed)} channels were unmixed into {len(named)} sources, each named "
-                f"after its closest sensor; {found.n_separated} were distinct enough to "
-                "be separated by ICA."
+                f"{len(mixed)} channels were unmixed by ICA into {len(named)} sources, "
+                "each named after its closest sensor."
+                if found.by_ica
+                else f"{len(mixed)} channels were unmixed by symmetric whitening of "
+                "their innovations; ICA would not have explained their coupling better."
             )
+        self.unmixed = np.isin(np.flatnonzero(kept), mixed)
         self.nodes = channels.node_of[kept[: len(channels.node_of)]]
-        if len(set(self.nodes.tolist())) < 2:
+        if (
+            np.linalg.matrix_rank(self.filters[: len(self.nodes)] @ self.patterns, 1e-6)
+            < 2
+        ):
             raise ValueError(
                 "After referencing and unmixing, fewer than two sources are left. Pick "
                 "more channels, or pass unmix=False."
@@ -160,6 +166,7 @@ class Pipeline:
                 nodes,
                 n_lags=self.timing.n_lags,
                 depth=depth,
+                unmixed=self.unmixed[moving][: len(nodes)],
                 leakage=self.options["leakage"],
                 bands=None if self.bands is None else self.bands / self.timing.sfreq,
                 redundancy=self.data.redundancy,
