@@ -4,11 +4,9 @@ Usage: python benchmarks/accuracy_edges.py [draws] [seed] [table ...]
 The table "peers" needs tigramite, from the benchmark extra.
 """
 
-import sys
-
 import mne
 import numpy as np
-from cases import as_raw, independent, score
+from cases import NULLS, as_raw, independent, run_tables, score
 from peers import granger_edges, pcmci_edges
 from sklearn.metrics import roc_auc_score
 
@@ -31,6 +29,7 @@ CASES = {
     "ictal chain": ictal_chain,
     "nonlinear VAR": lambda rng: sim.nonlinear_var(rng=rng),
     "Jansen-Rit": lambda rng: sim.jansen_rit(rng=rng),
+    "Jansen-Rit, weak": lambda rng: sim.jansen_rit(coupling=5.0, rng=rng),
 }
 
 
@@ -60,6 +59,19 @@ def peers(draws, rng):
         "PCMCI": lambda raw: pcmci_edges(raw.get_data(), 5),
     }
     compare(methods, min(draws, 3), rng)
+
+
+def mess(draws, rng):
+    """Plant links in EEG, and then spoil the recording."""
+    print("Links planted in EEG, then: recall / false share")
+    for name, spoil in NULLS.items():
+        pairs = []
+        for _ in range(draws):
+            x, truth = sim.plant_links(independent("eeg", rng), 12, rng=rng)
+            x = spoil(x, 128.0, rng)
+            found = kg.KernelGraph().fit(x, sfreq=128).adjacency_
+            pairs.append((found, truth[-len(found) :, -len(found) :]))
+        print(f"{name:22} {score(pairs)}", flush=True)
 
 
 def rates(draws, rng):
@@ -154,10 +166,5 @@ def trials(draws, rng):
     )
 
 
-TABLES = {f.__name__: f for f in (edges, rates, shapes, public, trials, peers)}
-
 if __name__ == "__main__":
-    mne.set_log_level("error")
-    draws, seed = map(int, [*sys.argv[1:3], *("50", "0")[len(sys.argv[1:3]) :]])
-    for name in sys.argv[3:] or TABLES:
-        TABLES[name](draws, np.random.default_rng(seed))
+    run_tables([edges, mess, rates, shapes, public, trials, peers], draws=50)

@@ -1,5 +1,6 @@
 """Recordings with no edges, built from real channels that never met."""
 
+import argparse
 import os
 from functools import cache
 from pathlib import Path
@@ -129,3 +130,16 @@ def score(pairs):
     """Format the recall, and the false share of the edges, of (found, truth) pairs."""
     hits, found, true = np.sum([[(f & t).sum(), f.sum(), t.sum()] for f, t in pairs], 0)
     return f"{hits / true:.3f} / {1 - hits / max(found, 1):.3f}"
+
+
+def run_tables(tables, draws):
+    """Print the tables that the command line names: [draws] [seed] [table ...]."""
+    mne.set_log_level("error")
+    parser = argparse.ArgumentParser()
+    parser.add_argument("draws", nargs="?", type=int, default=draws)
+    parser.add_argument("seed", nargs="?", type=int, default=0)
+    parser.add_argument("names", nargs="*")
+    args = parser.parse_args()
+    for table in tables:
+        if table.__name__ in args.names or not args.names:
+            table(args.draws, np.random.default_rng(args.seed))

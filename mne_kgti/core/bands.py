@@ -1,13 +1,15 @@
 """Split each fitted edge by the frequencies at which it improves the prediction."""
 
 import numpy as np
-from scipy import fft, signal, special
+from scipy import fft, ndimage, signal, special
 
 from .features import CHANNEL, FEATURE, LAG, PARTNER, Signals, usable_spans
 from .target import TargetFit
 
 _WINDOW = 128
 _MAX_WINDOWS = 600
+# No band has sharp edges: what is this far below a link's peak is the peak's skirt.
+_SKIRT, _PEAK_BINS = 0.05, 7
 # Hann windows that half overlap correlate neighbouring bins and windows this much.
 _DEPENDENCE = 1.94 * 1.06
 
@@ -81,9 +83,12 @@ def split_by_band(
             * (inside @ (without * power))
         )
         chi2 = np.maximum(inside @ cross, 0) ** 2 / np.maximum(variance, 1e-300)
-        pvalue[:, t] = special.chdtrc(1 + dof, chi2).T
         gain = 2 * cross - power
         in_band = np.maximum(inside @ gain, 0)
+        density = in_band / inside.sum(axis=1, keepdims=True)
+        peak = ndimage.uniform_filter1d(gain, _PEAK_BINS, axis=0).max(axis=0)
+        chi2[density < _SKIRT * peak] = 0
+        pvalue[:, t] = special.chdtrc(1 + dof, chi2).T
         total = np.maximum(gain.sum(axis=0), in_band)
         share[:, t] = (in_band / np.maximum(total, 1e-300)).T
     return share, pvalue

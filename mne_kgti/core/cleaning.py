@@ -7,6 +7,7 @@ import numpy as np
 _SHORT = 32  # samples
 _GLITCH = 12.0  # standard deviations of the step between samples
 _GLITCH_MARGIN = 3
+_SAMPLES_PER_GLITCH = 100
 
 
 def _subtract_local_fit(x: np.ndarray, basis: np.ndarray, solver: np.ndarray) -> None:
@@ -82,20 +83,22 @@ def remove_lines(x: np.ndarray, lines: list[tuple[float, float]], sfreq: float) 
 
 def find_glitches(x: np.ndarray, spans: np.ndarray) -> np.ndarray:
     """Return the mask of times around steps far larger than the channel's usual."""
-    hit = np.zeros(x.shape[1], bool)
+    size = np.zeros(x.shape[1])
     for row in x:
         steps = np.diff(row)
         steps[spans[:-1, 1] - 1] = 0
         np.square(steps, out=steps)
-        while steps.max() > (limit := _GLITCH**2 * steps.mean()):
+        while steps.max() > _GLITCH**2 * (usual := steps.mean()):
             # A channel of rare steps, such as a trigger, has nothing else to show.
             if np.count_nonzero(steps) < len(steps) / 2:
                 break
-            large = np.flatnonzero(steps > limit)
-            hit[large], steps[large] = True, 0
-    mask = np.zeros_like(hit)
-    around = np.flatnonzero(hit)[:, None] + np.arange(
-        1 - _GLITCH_MARGIN, _GLITCH_MARGIN + 1
-    )
+            large = np.flatnonzero(steps > _GLITCH**2 * usual)
+            size[large] = np.maximum(size[large], steps[large] / usual)
+            steps[large] = 0
+    hits = np.flatnonzero(size)
+    # Each cut costs a history, so where they abound only the largest are made.
+    hits = hits[np.argsort(-size[hits])[: len(size) // _SAMPLES_PER_GLITCH]]
+    mask = np.zeros(len(size), bool)
+    around = hits[:, None] + np.arange(1 - _GLITCH_MARGIN, _GLITCH_MARGIN + 1)
     mask[around.clip(0, len(mask) - 1)] = True
     return mask

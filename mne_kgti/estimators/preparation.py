@@ -165,8 +165,7 @@ def clean(prepared: Prepared, n_nodes: int, drift_window: int) -> None:
             listed = ", ".join(f"{centre:.0f}" for centre, _ in lines)
             prepared.notes.append(f"Mains lines were removed at {listed} Hz.")
     glitches = find_glitches(x[:n_nodes], prepared.spans)
-    # Where they are everywhere they are the signal, as in a seizure.
-    if 0 < (count := len(runs(glitches))) <= max(20, x.shape[1] / 400):
+    if glitches.any():
         prepared.valid &= ~glitches
         prepared.notes.append(
             f"{glitches.sum()} samples around spikes or jumps were left out."
