@@ -53,6 +53,11 @@ def subjects(kind, rng):
     """39 recordings: the MSU controls, or channels of different people."""
     if kind == "MSU controls":
         return kg.datasets.load_msu()["healthy"]
+    if kind == "MSU as sEEG":
+        raws = kg.datasets.load_msu()["healthy"]
+        return [
+            raw.set_channel_types(dict.fromkeys(raw.ch_names, "seeg")) for raw in raws
+        ]
     signals = [cases.independent("eeg", rng, 16) for _ in range(39)]
     if kind == "independent sEEG":
         return [cases.as_raw(x, SFREQ) for x in signals]
@@ -78,7 +83,7 @@ def show(label, *values):
 
 def null(rng, options):
     show("Rejections in 200 splits", "edges", "components", "nodes", "table")
-    for kind in ("MSU controls", "mixed eeg", "mixed seeg"):
+    for kind in ("MSU controls", "MSU as sEEG", "mixed eeg", "mixed seeg"):
         raws = subjects(kind, rng)
         plain = [kg.kernel_connectivity(raw) for raw in raws]
         for name, change in {"no change": None, **CHANGES}.items():
@@ -94,7 +99,7 @@ def null(rng, options):
 
 def power(rng, options):
     show("100 cohorts, 3 links in 12 of 24", "all found", "links", "false", "reverse")
-    for kind in ("MSU controls", "independent sEEG"):
+    for kind in ("independent sEEG", "MSU as sEEG", "MSU controls"):
         raws = subjects(kind, rng)
         plain = [kg.kernel_connectivity(raw) for raw in raws]
         for shapes in (["linear"], ["tanh", "square", "abs"]):

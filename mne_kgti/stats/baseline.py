@@ -15,9 +15,10 @@ from ..recording.parts import Windows, plan_windows, pool, trials
 from ..recording.recording import Recording
 from .blocks import in_blocks
 from .cells import make_cells, with_covariates
-from .comparison import Comparison, run_tests
+from .comparison import Comparison
 from .design import Design
 from .sample import axes_of, is_result, mean_present
+from .testing import run_tests
 
 Baseline = tuple[float | None, float | None]
 

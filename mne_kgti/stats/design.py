@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Literal, NamedTuple, Self
@@ -11,6 +12,9 @@ import pandas as pd
 import scipy.linalg
 
 MAX_PERMUTATIONS = 1_000_000
+
+# Takes one array for each cell of a study and gives one row for each unit.
+Contrast = Callable[[Sequence[np.ndarray]], np.ndarray]
 
 
 def basis(columns: np.ndarray) -> np.ndarray:

@@ -7,9 +7,10 @@ import mne
 import numpy as np
 
 from .cells import make_cells, require_pairs, with_covariates
-from .comparison import Comparison, run_tests
+from .comparison import Comparison
 from .design import Design
 from .sample import Sample
+from .testing import run_tests
 
 
 def compare_two(

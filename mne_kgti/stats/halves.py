@@ -14,8 +14,8 @@ from ..estimators.progress import progress
 from ..functions.common import fresh_estimator
 from ..recording.inputs import as_recording
 from ..recording.parts import join, trials
+from .permutation import half_width
 from .sample import mean_present
-from .table import half_width
 
 N_STRETCHES, MAX_SPLITS = 20, 1000
 

@@ -2,14 +2,28 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from ..estimators.progress import progress
 from .design import Design, Versions
 from .regression import Fit, Flipped, Relabelled
 
 BLOCK_VALUES = 2**15  # permutations × columns at a time, to stay in the cache
+
+
+class Effect(NamedTuple):
+    """The observed effect in each column, NaN where it is untestable.
+
+    ``size`` is Hedges' g, or for a score the partial correlation.
+    """
+
+    estimate: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    size: np.ndarray
 
 
 class Null:
@@ -24,7 +38,9 @@ class Null:
     def __init__(self, n_versions: int, threshold: float) -> None:
         self.largest = np.zeros(n_versions)
         self._threshold = threshold
-        self._beyond: list[tuple[np.ndarray, ...]] = []
+        self._beyond: list[tuple[np.ndarray, ...]] = [
+            (np.empty(0, int), np.empty(0, int), np.empty(0))
+        ]
 
     def add(self, z: np.ndarray, columns: np.ndarray) -> None:
         """Take in (n_versions, n_columns) statistics."""
@@ -44,9 +60,6 @@ class Tested:
 
     Attributes
     ----------
-    estimate, error, dof, effect_size : ndarray, shape (n_columns,)
-        The effect on the first quantity, its standard error and degrees of freedom,
-        and Hedges' g (for a score, the partial correlation). NaN where untestable.
     z : ndarray, shape (n_quantities, n_columns)
         Welch's t on the scale of a standard normal variable. 0 where untestable.
     pvalue : ndarray, shape (n_columns,)
@@ -56,10 +69,6 @@ class Tested:
         One for each quantity and each way of rearranging.
     """
 
-    estimate: np.ndarray
-    error: np.ndarray
-    dof: np.ndarray
-    effect_size: np.ndarray
     z: np.ndarray
     pvalue: np.ndarray
     nulls: list[Null]
@@ -70,14 +79,36 @@ class Tested:
         return np.maximum(self.z.min(axis=0), 0) + np.minimum(self.z.max(axis=0), 0)
 
 
-def _patterns(present: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield the units that are present, and the columns that have just those."""
+def _patterns(
+    values: np.ndarray, design: Design
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield each testable set of units, and the columns that have just those."""
+    present = ~np.isnan(values)
     packed = np.ascontiguousarray(np.packbits(present, axis=0).T)
     keys = packed.view(f"V{packed.shape[1]}").ravel()
     order = np.argsort(keys, kind="stable")
     starts = np.flatnonzero(keys[order][1:] != keys[order][:-1]) + 1
     for columns in np.split(order, starts):
-        yield present[:, columns[0]], columns
+        if design.is_testable(rows := present[:, columns[0]]):
+            yield rows, columns
+
+
+def half_width(error: np.ndarray, dof: np.ndarray | float) -> np.ndarray:
+    """Return half the width of a 95% interval."""
+    return error * special.stdtrit(dof, 0.975)
+
+
+def describe(values: np.ndarray, design: Design) -> Effect:
+    """Estimate the effect in each column of (n_units, n_columns), with its interval."""
+    summary = np.full((4, values.shape[1]), np.nan)
+    for rows, columns in _patterns(values, design):
+        model = Relabelled(design, design.effect[None], rows)
+        left = model.residuals(values[np.ix_(rows, columns)])
+        estimate, variance, dof = (array[0] for array in model.fit(left))
+        half = half_width(np.sqrt(variance), dof) * left.any(axis=0)
+        size = model.effect_size(left, estimate)
+        summary[:, columns] = estimate, estimate - half, estimate + half, size
+    return Effect(*summary)
 
 
 def exceedance(null: np.ndarray, observed: np.ndarray) -> np.ndarray:
@@ -106,15 +137,12 @@ def permute(
         The size of z beyond which the permuted statistics are kept.
     """
     n_columns = quantities[0].shape[1]
-    summary = np.full((4, n_columns), np.nan)
     observed = np.zeros((len(quantities), n_columns))
     ways = [way for way in versions if way is not None]
     nulls = [[Null(len(way), threshold) for way in ways] for _ in quantities]
     width = max(16, BLOCK_VALUES // max(map(len, ways)))
     with progress(None, "Permutations", n_columns) as bar:
-        for rows, alike in _patterns(~np.isnan(quantities[0])):
-            if not design.is_testable(rows):
-                continue
+        for rows, alike in _patterns(quantities[0], design):
             model = Relabelled(design, versions.effects, rows)
             flipped = [Flipped(model, signs[:, rows]) for signs in ways[1:]]
             for columns in np.split(alike, range(width, len(alike), width)):
@@ -123,11 +151,7 @@ def permute(
                     fits = [model.fit(left), *(way.fit(left) for way in flipped)]
                     for null, fit in zip(nulls[q], fits, strict=True):
                         null.add(fit.z(), columns)
-                    seen = Fit(*(array[0] for array in fits[0]))
-                    observed[q, columns] = seen.z()
-                    if q == 0:
-                        g = model.effect_size(left, seen.estimate)
-                        summary[:, columns] = *seen, g
+                    observed[q, columns] = Fit(*(a[0] for a in fits[0])).z()
                 bar.update(len(columns))
     pvalues = [
         exceedance(null.largest, np.abs(z))
@@ -136,6 +160,4 @@ def permute(
     ]
     agree = np.abs(np.sign(observed).sum(axis=0)) == len(quantities)
     pvalue = np.where(agree, np.max(pvalues, axis=0), 1.0)
-    estimate, variance, dof, g = summary
-    flat = [null for own in nulls for null in own]
-    return Tested(estimate, np.sqrt(variance), dof, g, observed, pvalue, flat)
+    return Tested(observed, pvalue, [null for own in nulls for null in own])

@@ -1,5 +1,6 @@
 """Many results as one array, matched by channel name, with NaN for what is missing."""
 
+import json
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -25,6 +26,9 @@ class Sample:
         NaN on the diagonal, and where a unit lacks a channel or a window.
     n_samples : ndarray, shape (n_units,)
         The samples behind one graph of each unit.
+    n_rows : ndarray, shape (n_units,)
+        The rows of the regression behind one graph, which set its noise. NaN for an
+        estimator whose strength is no log ratio of variances.
     axes : dict of ndarray
         The ``"freqs"`` and ``"times"`` of the last axes, where there are any.
     """
@@ -32,6 +36,7 @@ class Sample:
     names: list[str]
     values: dict[str, np.ndarray]
     n_samples: np.ndarray
+    n_rows: np.ndarray
     axes: dict[str, np.ndarray]
 
     def __len__(self) -> int:
@@ -40,7 +45,12 @@ class Sample:
     def take(self, units: slice | list[int]) -> Self:
         """Keep some units."""
         values = {key: array[units] for key, array in self.values.items()}
-        return replace(self, values=values, n_samples=self.n_samples[units])
+        return replace(
+            self,
+            values=values,
+            n_samples=self.n_samples[units],
+            n_rows=self.n_rows[units],
+        )
 
     def pool(self, groups: Sequence[list[int]]) -> Self:
         """Make one unit of the mean of each group of units."""
@@ -48,8 +58,11 @@ class Sample:
             key: np.stack([mean_present(array[group], 0) for group in groups])
             for key, array in self.values.items()
         }
-        n_samples = np.array([self.n_samples[group].mean() for group in groups])
-        return replace(self, values=values, n_samples=n_samples)
+        n_samples, n_rows = (
+            np.array([counts[group].mean() for group in groups])
+            for counts in (self.n_samples, self.n_rows)
+        )
+        return replace(self, values=values, n_samples=n_samples, n_rows=n_rows)
 
 
 def is_result(item: Any) -> bool:
@@ -174,6 +187,17 @@ def _all_names(results: Sequence[Any]) -> list[str]:
     return names
 
 
+def diagnostics_of(con: Any) -> dict[str, Any]:
+    """Return what the fit of a result recorded about itself."""
+    return dict(json.loads(con.attrs.get("diagnostics", "{}")))
+
+
+def _n_rows(con: Any, n_samples: float) -> float:
+    if con.method != "KernelGraph":
+        return np.nan
+    return diagnostics_of(con).get("n_rows", n_samples / con.attrs.get("n_averaged", 1))
+
+
 def gather(results: Sequence[Any], keys: Sequence[str]) -> Sample:
     """Line up ``keys`` of every graph in ``results``; an epoch counts as a graph."""
     _check_alike(results)
@@ -195,7 +219,10 @@ def gather(results: Sequence[Any], keys: Sequence[str]) -> Sample:
             )
     totals = np.array([con.attrs.get("n_samples", np.nan) for con in results], float)
     each = totals / counts / len(axes.get("times", [0]))
-    return Sample(names, values, np.repeat(each, counts), axes)
+    n_rows = list(map(_n_rows, results, each))
+    return Sample(
+        names, values, np.repeat(each, counts), np.repeat(n_rows, counts), axes
+    )
 
 
 def count_graphs(results: Sequence[Any]) -> int:

@@ -5,10 +5,16 @@ from numbers import Real
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
-from .permutation import Tested
+from .design import Contrast, Design
+from .permutation import Effect, half_width
 from .sample import Sample, mean_present
+
+# Chance, mixing and blinks take about one pair in 2000 above this over the rows of a
+# fit, so a smaller difference in density means nothing.
+NOISE_CEILING, STRAY_DENSITY = 100.0, 0.0005
+# How far a recording's threshold is moved, in standard errors of a strength's root.
+HANDICAP = 4.0
 
 
 def _weights(sample: Sample) -> np.ndarray:
@@ -16,32 +22,67 @@ def _weights(sample: Sample) -> np.ndarray:
 
 
 def common_threshold(cells: Mapping[str, Sample], threshold: float | None) -> float:
-    """Choose the threshold without looking at who is in which group."""
+    """Return the user's threshold, or one that no cell's noise reaches."""
     if threshold is not None:
         if not isinstance(threshold, Real) or not 0 <= threshold < np.inf:
             raise ValueError(
                 f"threshold must be a strength of 0 or more, got {threshold!r}."
             )
         return float(threshold)
+    noisiest = max(np.mean(1 / cell.n_rows) for cell in cells.values())
+    if np.isfinite(noisiest):
+        return float(NOISE_CEILING * noisiest)
     pooled = np.concatenate([_weights(cell).ravel() for cell in cells.values()])
     return max(0.0, float(np.nanquantile(pooled, 0.9)))
 
 
-def densities(sample: Sample, threshold: float) -> np.ndarray:
-    """Return each unit's share of pairs above the threshold, as (n_units, n_graphs)."""
-    weights = _weights(sample)
-    edges = np.where(np.isnan(weights), np.nan, weights > threshold)
-    return mean_present(edges, axis=(1, 2))
+def densities(
+    cells: Mapping[str, Sample], threshold: float, handicap: float = 0.0
+) -> dict[str, np.ndarray]:
+    """Return each unit's share of pairs above the threshold, as (n_units, ...).
+
+    A ``handicap`` raises the threshold of short recordings and lowers that of long
+    ones, or the reverse. It does nothing where all are equally long.
+    """
+    usual = np.concatenate([cell.n_rows**-0.5 for cell in cells.values()]).mean()
+    shares = {}
+    for label, cell in cells.items():
+        shift = handicap * np.nan_to_num(cell.n_rows**-0.5 - usual)
+        own = np.maximum(threshold + 2 * shift * np.sqrt(threshold), 0)
+        edges = np.heaviside(_weights(cell).T - own, 0).T
+        shares[label] = mean_present(edges, axis=(1, 2))
+    return shares
 
 
-def half_width(error: np.ndarray, dof: np.ndarray) -> np.ndarray:
-    """Return half the width of a 95% interval."""
-    return error * special.stdtrit(dof, 0.975)
+def bracket(
+    cells: Mapping[str, Sample], contrast: Contrast, design: Design, threshold: float
+) -> list[np.ndarray]:
+    """Return the densities under each doubt that a difference must survive.
+
+    Noise carries links across a threshold, upwards or downwards, and more of them in a
+    short recording.
+    """
+    stray = STRAY_DENSITY * design.effect[:, None] / (np.ptp(design.effect) or 1)
+    doubts = []
+    for handicap in (-HANDICAP, HANDICAP):
+        shares = contrast(list(densities(cells, threshold, handicap).values()))
+        doubts += [shares.reshape(len(shares), -1) + s * stray for s in (-1, 1)]
+    return doubts
+
+
+def effect_columns(effect: Effect, scale: float = 1.0) -> dict[str, np.ndarray]:
+    """Name the parts of an effect as every table does."""
+    return dict(
+        difference=effect.estimate * scale,
+        difference_low=effect.low * scale,
+        difference_high=effect.high * scale,
+        effect_size=effect.size,
+    )
 
 
 def make_table(
     shares: Mapping[str, np.ndarray],
-    tested: Tested,
+    effect: Effect,
     pvalue: np.ndarray,
     threshold: float,
     n_nodes: int,
@@ -57,14 +98,11 @@ def make_table(
         columns[label] = mean
         columns[f"{label}_low"] = np.maximum(mean - half, 0)
         columns[f"{label}_high"] = np.minimum(mean + half, 1)
-    half = half_width(tested.error, tested.dof)
-    columns["difference"] = tested.estimate
-    columns["difference_low"] = tested.estimate - half
-    columns["difference_high"] = tested.estimate + half
-    density = pd.DataFrame(columns).round(15)
-    shared = dict(effect_size=tested.effect_size, pvalue=pvalue, threshold=threshold)
     table = pd.concat(
-        [density.assign(**shared), (density * (n_nodes - 1)).assign(**shared)]
+        (pd.DataFrame(columns) * scale).assign(
+            **effect_columns(effect, scale), pvalue=pvalue, threshold=threshold
+        )
+        for scale in (1, n_nodes - 1)
     )
     table.index = make_index({"measure": ["density", "mean_in_degree"], **axes})
     return table

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from mne_kgti.stats.design import Design
-from mne_kgti.stats.permutation import permute
+from mne_kgti.stats.permutation import describe, permute
 from mne_kgti.stats.regression import Flipped, Relabelled
 
 
@@ -21,12 +21,12 @@ def test_two_groups_are_welchs_test_on_what_is_present(seed, n_a, n_b):
     values = rng.normal(size=(n_a + n_b, 9))
     values[:n_a] = 3 * values[:n_a] + 1
     values[rng.integers(n_a + n_b, size=9), np.arange(9)] = np.nan
-    found = run(values, Design.groups(n_a, n_b))
+    design = Design.groups(n_a, n_b)
+    found, effect = run(values, design), describe(values, design)
     true = stats.ttest_ind(
         values[:n_a], values[n_a:], equal_var=False, nan_policy="omit"
     )
-    assert_allclose(found.estimate / found.error, true.statistic, rtol=1e-7)
-    assert_allclose(found.dof, true.df, rtol=1e-7)
+    assert_allclose([effect.low, effect.high], true.confidence_interval(), atol=1e-7)
     assert_allclose(np.abs(found.z[0]), stats.norm.isf(true.pvalue / 2), atol=0.06)
 
 
@@ -34,7 +34,7 @@ def test_a_mean_is_the_one_sample_test_with_exact_flips():
     values = np.random.default_rng(1).normal(0.6, size=(9, 1))
     found = run(values, Design.mean(9), 1000)
     true = stats.ttest_1samp(values, 0)
-    assert_allclose([found.estimate / found.error, found.dof], [true[0], true.df])
+    assert_allclose(describe(values, Design.mean(9))[1:3], true.confidence_interval())
     exact = stats.permutation_test(
         (values[:, 0],), np.mean, permutation_type="samples", n_resamples=np.inf
     )
@@ -52,14 +52,17 @@ def test_the_correction_is_that_of_the_largest_statistic():
 def test_covariates_give_least_squares_with_hc2_errors():
     rng = np.random.default_rng(3)
     score, other, y = rng.normal(size=20), rng.normal(size=(20, 2)), rng.normal(size=20)
-    found = run(y[:, None], Design.score(score).adjust(other))
+    design = Design.score(score).adjust(other)
+    found = describe(y[:, None], design)
+    model = Relabelled(design, score[None], np.arange(20))
+    variance = model.fit(model.residuals(y[:, None])).variance
     x = np.c_[score, np.ones(20), other]
     solve = np.linalg.pinv(x)
     residual, leverage = y - x @ solve @ y, np.diag(x @ solve)
     assert_allclose(found.estimate, solve[0] @ y)
-    assert_allclose(found.error**2, solve[0] ** 2 @ (residual**2 / (1 - leverage)))
+    assert_allclose(variance, solve[0] ** 2 @ (residual**2 / (1 - leverage)))
     rest = np.eye(20) - x[:, 1:] @ np.linalg.pinv(x[:, 1:])
-    assert_allclose(found.effect_size, np.corrcoef(rest @ score, rest @ y)[0, 1])
+    assert_allclose(found.size, np.corrcoef(rest @ score, rest @ y)[0, 1])
 
 
 def test_effect_size_is_hedges_g():
@@ -67,7 +70,7 @@ def test_effect_size_is_hedges_g():
     a, b = values[:5], values[5:]
     pooled = np.sqrt((4 * a.var(ddof=1) + 7 * b.var(ddof=1)) / 11)
     true = (a.mean() - b.mean()) / pooled * (1 - 3 / (4 * 13 - 9))
-    assert_allclose(run(values, Design.groups(5, 8)).effect_size, true)
+    assert_allclose(describe(values, Design.groups(5, 8)).size, true)
 
 
 def test_constant_columns():

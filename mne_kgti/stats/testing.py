@@ -1,0 +1,170 @@
+"""The tests that every comparison shares: edges, components, nodes and density."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from mne.utils import warn
+
+from ..core.resources import require_memory
+from .comparison import Comparison
+from .components import find_components, forming_threshold
+from .design import Contrast, Design
+from .permutation import Effect, Tested, describe, permute
+from .sample import Sample, mean_present
+from .table import (
+    bracket,
+    common_threshold,
+    densities,
+    effect_columns,
+    make_index,
+    make_table,
+)
+
+
+def _columns(values: np.ndarray) -> np.ndarray:
+    return values.reshape(len(values), -1)
+
+
+def _compress(arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Go to a scale that is linear within the noise, and logarithmic above it.
+
+    One link varies severalfold between people, which would swamp a test of raw values.
+    """
+    sizes = np.concatenate([np.abs(array).ravel() for array in arrays])
+    sizes = sizes[sizes > 0]
+    scale = 2 * np.median(sizes, overwrite_input=True) if len(sizes) else 1.0
+    return [np.arcsinh(array / scale) for array in arrays]
+
+
+def _node_means(values: np.ndarray) -> np.ndarray:
+    """Return (unit, node, in or out, ...), whichever partners each unit lacks."""
+    usual = mean_present(values, 0)
+    return np.stack(
+        [
+            mean_present(values - usual, axis) + mean_present(usual, axis - 1)
+            for axis in (1, 2)
+        ],
+        axis=2,
+    )
+
+
+def _check_resolution(design: Design, versions: np.ndarray) -> None:
+    mirrored = design.kind == "groups" and np.all(versions[-1] == 1 - versions[0])
+    if (least := (1 + mirrored) / len(versions)) > 0.05:
+        warn(
+            f"No p-value can be below {least:.2g} with {len(design.effect)} units and "
+            f"{len(versions)} permutations. Reaching 0.05 takes four units in each "
+            "group or six pairs, and at least 20 permutations.",
+            module="mne_kgti",
+        )
+
+
+def _allow_for_amount(
+    cells: Mapping[str, Sample], contrast: Contrast, design: Design
+) -> Design:
+    """Adjust for the amount of data, on which strength alone depends."""
+    last = [len(axis) for axis in next(iter(cells.values())).axes.values()]
+    logs = [
+        np.multiply.outer(np.log(c.n_samples), np.ones(last)) for c in cells.values()
+    ]
+    amount = contrast(logs).reshape(len(design.effect), -1)[:, :1]
+    imbalance = describe(amount, design).estimate[0] * (np.ptp(design.effect) or 1)
+    if not abs(imbalance) > np.log(1.1):
+        return design
+    adjusted = design.adjust(amount, centre=design.kind != "mean")
+    outcome = "The tests allow for that, at a cost in power"
+    if not adjusted.is_testable():
+        outcome = "No test can tell the two apart, so every p-value is 1"
+    warn(
+        f"The amounts of data differ by a factor of {np.exp(abs(imbalance)):.2g}, and "
+        f"strength depends on the amount. {outcome}. Fit equal amounts (tmax, "
+        "n_samples), or use KernelGraph with the default quantity.",
+        module="mne_kgti",
+    )
+    return adjusted
+
+
+def run_tests(
+    cells: Mapping[str, Sample],
+    contrast: Contrast,
+    design: Design,
+    *,
+    threshold: float | None,
+    n_permutations: int,
+    rng: Any,
+) -> Comparison:
+    """Test the contrast of the cells."""
+    first = next(iter(cells.values()))
+    names, axes, keys = first.names, first.axes, list(first.values)
+    shape = first.values[keys[0]].shape[1:]
+    threshold = common_threshold(cells, threshold)
+    model = (
+        _allow_for_amount(cells, contrast, design) if keys == ["strength"] else design
+    )
+    versions = model.rearrange(n_permutations, np.random.default_rng(rng))
+    _check_resolution(model, versions.effects)
+    require_memory(
+        len(versions.effects) * (120 * len(design.effect) + 100 * math.prod(shape[1:])),
+        f"A test with {n_permutations} permutations",
+        "Lower n_permutations.",
+    )
+
+    def test(
+        summary: Callable[[np.ndarray], np.ndarray], forming: float = np.inf
+    ) -> tuple[Effect, Tested]:
+        own = [[cell.values[key] for cell in cells.values()] for key in keys]
+        effect = describe(_columns(summary(contrast(own[0]))), design)
+        scaled = [_columns(summary(contrast(_compress(arrays)))) for arrays in own]
+        tested = permute(scaled, model, versions, forming)
+        agree = tested.statistic * effect.estimate > 0
+        return effect, replace(tested, pvalue=np.where(agree, tested.pvalue, 1.0))
+
+    forming = forming_threshold(len(names))
+    effect, edges = test(np.asarray, forming)
+    if np.isnan(effect.estimate).all():
+        raise ValueError(
+            "No pair of channels is good in enough of the results to be tested. "
+            "Results are matched by channel name: check that the names agree."
+        )
+    node_effect, nodes = test(_node_means)
+    shares = densities(cells, threshold)
+    density = _columns(contrast(list(shares.values())))
+
+    def square(columns: np.ndarray) -> np.ndarray:
+        matrix = columns.reshape(shape).copy()
+        matrix[np.diag_indices(len(names))] = 0.0
+        return matrix
+
+    return Comparison(
+        names=names,
+        edge_pvalue=edges.pvalue.reshape(shape),
+        difference=square(effect.estimate),
+        interval=np.stack([square(effect.low), square(effect.high)]),
+        effect_size=square(effect.size),
+        statistic=square(edges.statistic),
+        components=find_components(
+            edges, forming, names, shape, len(axes.get("times", [0]))
+        ),
+        nodes=pd.DataFrame(
+            effect_columns(node_effect) | dict(pvalue=nodes.pvalue),
+            index=make_index({"node": names, "direction": ["in", "out"], **axes}),
+        ),
+        table=make_table(
+            shares,
+            describe(density, design),
+            permute(
+                bracket(cells, contrast, design, threshold), model, versions
+            ).pvalue,
+            threshold,
+            len(names),
+            axes,
+        ),
+        quantity=keys[0] if len(keys) == 1 else "both",
+        n_units={label: len(cell) for label, cell in cells.items()},
+        n_permutations=len(versions.effects),
+        **axes,
+    )
