@@ -4,8 +4,8 @@ import threading
 
 import numba
 import numpy as np
-from scipy import fft
 
+from .correlation import correlate
 from .features import (
     CHANNEL,
     FEATURE,
@@ -20,52 +20,10 @@ from .resources import thread_map
 # Every column is treated as if it held this much white noise, in standard deviations.
 # It only keeps filtered data solvable: more lets neighbours stand in for a past.
 NOISE_FLOOR = 3e-4
+# More for the nonlinear features, whose moments come from single precision.
+_FEATURE_FLOOR = 3e-2
 _EXTRA_LAGS = 4
 CACHE_BYTES = 400e6
-_CHUNK_VALUES = 2**22
-
-
-def _correlate(
-    signals: Signals, rows: np.ndarray, depth: int, n_threads: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return ``C[a, lag, b]``, the sum over rows of a(t) b(t - lag), and sums of a."""
-    series = signals.series()
-    size = max(128, 1 << int(4 * depth).bit_length())
-    hop = size - depth
-    starts = np.concatenate([np.arange(start, stop, hop) for start, stop in rows])
-    stops = np.repeat(rows[:, 1], -((rows[:, 0] - rows[:, 1]) // hop))
-    # Only the first lags of the inverse transform are wanted: a small matrix product.
-    bins = np.arange(size // 2 + 1)
-    angle = 2 * np.pi / size * np.outer(np.arange(depth + 1), bins)
-    weight = np.where(bins % (size // 2), 2.0, 1.0) / size
-    inverse = np.vstack([weight * np.cos(angle), -weight * np.sin(angle)])
-    total, sums = np.zeros((len(series), depth + 1, len(series))), np.zeros(len(series))
-    tiles = [slice(a, a + 32) for a in range(0, len(series), 32)]
-    step = max(32, _CHUNK_VALUES // (size * len(series)))
-    for first in range(0, len(starts), step):
-        times = starts[first : first + step] + np.arange(-depth, hop)[:, None]
-        inside = times < stops[first : first + step]
-        inside[:depth] = False
-        past = np.empty((len(series), len(bins), times.shape[1]), complex)
-
-        def transform(tile: slice, times=times, inside=inside, past=past) -> np.ndarray:  # type: ignore[no-untyped-def]  # noqa: ANN001
-            values = signals.gather(series[tile], times.ravel())
-            values = values.reshape(-1, *times.shape)
-            np.conjugate(fft.rfft(values, axis=1), out=past[tile])
-            values *= inside
-            return fft.rfft(values, axis=1)
-
-        now = list(thread_map(transform, tiles, n_threads))
-
-        def multiply(i: int, now=now, past=past) -> None:  # type: ignore[no-untyped-def]  # noqa: ANN001
-            cross = now[i].transpose(1, 0, 2) @ past.transpose(1, 2, 0)
-            parts = inverse @ cross.reshape(len(bins), -1).view(float)
-            lagged = parts[: depth + 1, ::2] + parts[depth + 1 :, 1::2]
-            total[tiles[i]] += lagged.reshape(depth + 1, len(now[i]), -1).swapaxes(0, 1)
-            sums[tiles[i]] += now[i][:, 0].real.sum(axis=1)
-
-        list(thread_map(multiply, range(len(tiles)), n_threads))
-    return total, sums
 
 
 @numba.njit(cache=True, nogil=True)
@@ -135,7 +93,13 @@ class Moments:
         self.heads = np.append(np.flatnonzero(lags == 0), len(lags))
         self.tested = np.flatnonzero((lags >= 1) & (lags <= n_lags))
 
-        self._lagged, totals = _correlate(signals, rows, depth, n_threads)
+        series, linear = signals.series(), slice(None, None, n_features)
+        self._lagged, totals = correlate(
+            signals, series, rows, depth, np.float32, n_threads
+        )
+        # Filtered signals span seven decades of power, which takes double precision.
+        exact = correlate(signals, series[linear], rows, depth, np.float64, n_threads)
+        self._lagged[linear, :, linear] = exact[0]
         ends = signals.gather(self.terms, rows.T.ravel())
         sign = np.repeat([1.0, -1.0], len(rows))
         sums = np.cumsum(np.where(lags > 0, ends @ sign, 0.0))
@@ -146,9 +110,12 @@ class Moments:
         self._ends = np.hstack([ends, centres])
         self._sign = np.append(sign, [1.0, -1.0])
 
-        cached = 8 * len(lags) ** 2 <= CACHE_BYTES
-        self._cache = np.empty((len(lags), len(lags))) if cached else None
-        self._missing = np.ones(len(totals), bool)
+        # Rows are kept in the order of asking, so that no memory is touched in vain.
+        self._cache = np.empty(
+            (min(len(lags), int(CACHE_BYTES / 8 / len(lags))), len(lags))
+        )
+        self._place, self._n_cached = np.full(len(totals), -1), 0
+        self._lock = threading.Lock()
         self._locks = [threading.Lock() for _ in totals]
         self.blocks = np.stack(
             list(thread_map(self._tested_block, range(n_channels), n_threads))
@@ -170,8 +137,9 @@ class Moments:
         first_columns = self._lagged[others[heads], : len(slab), series]
         first_columns -= np.outer(means[heads], self.means[own])
         _accumulate(slab, first_row, first_columns, heads)
+        floor = _FEATURE_FLOOR if self.terms[head, FEATURE] else NOISE_FLOOR
         diagonal = np.arange(len(slab))
-        slab[diagonal, diagonal + head - (span.start or 0)] += self.ridge
+        slab[diagonal, diagonal + head - (span.start or 0)] += floor**2 * self.n_rows
         return slab
 
     def _tested_block(self, channel: int) -> np.ndarray:
@@ -188,23 +156,30 @@ class Moments:
         rows = np.vstack([slab[1:] for slab in slabs])
         return rows[:, self.tested[: len(rows)]]
 
+    def _keep(self, series: int) -> None:
+        """Put the rows of a series in the cache, if there is room for them."""
+        size = self.heads[series + 1] - self.heads[series]
+        with self._locks[series]:
+            with self._lock:
+                first = self._n_cached
+                if self._place[series] >= 0 or first + size > len(self._cache):
+                    return
+                self._n_cached += size
+            self._fill(series, self._cache[first : first + size], slice(None))
+            self._place[series] = first
+
     def gram(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """Return the moments between two sets of columns."""
-        series = self.series[rows]
-        if self._cache is not None:
-            for one in series[self._missing[series]]:
-                with self._locks[one]:
-                    if self._missing[one]:
-                        slab = self._cache[self.heads[one] : self.heads[one + 1]]
-                        self._fill(one, slab, slice(None))
-                        self._missing[one] = False
-            return _take(self._cache, rows, columns)
-        out = np.empty((len(rows), len(columns)))
-        for one in np.unique(series):
-            lags = self.terms[rows[series == one], LAG]
-            slab = np.empty((lags.max() + 1, len(self.terms)))
-            out[series == one] = _take(
-                self._fill(one, slab, slice(None)), lags, columns
+        series, lags = self.series[rows], self.terms[rows, LAG]
+        for one in set(series[self._place[series] < 0].tolist()):
+            self._keep(one)
+        place = self._place[series]
+        out = _take(self._cache, np.maximum(place + lags, 0), columns)
+        for one in set(series[place < 0].tolist()):
+            wanted = series == one
+            slab = np.empty((lags[wanted].max() + 1, len(self.terms)))
+            out[wanted] = _take(
+                self._fill(one, slab, slice(None)), lags[wanted], columns
             )
         return out
 

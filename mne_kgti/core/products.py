@@ -15,7 +15,8 @@ _SHORTLIST = 16
 def _screen(model: Regression, hubs: np.ndarray, probe: np.ndarray) -> np.ndarray:
     """Return the terms of the products that best match the residual on ``probe``."""
     moments = model.moments
-    residual = model.residual(probe).astype(np.float32)
+    few = slice(None, None, -(-len(probe) // 2048))
+    residual, probe = model.residual(probe)[few].astype(np.float32), probe[few]
     last = moments.signals.x.take(probe - 1, axis=1).astype(np.float32)
     weighted, squares = last[hubs] * residual, np.square(last).T
     # Normalised by its own summands, a score cannot be made by a few spikes.
@@ -23,7 +24,8 @@ def _screen(model: Regression, hubs: np.ndarray, probe: np.ndarray) -> np.ndarra
     chi2 = score / (np.square(weighted) @ squares + moments.ridge**2)
     chi2[:, hubs] = np.triu(chi2[:, hubs], 1)
     # The model may already hold much of a product, so the bar here is a low one.
-    promising = np.count_nonzero(chi2 > 0.25 * max(_SHARE * (len(probe) - _CHEAP), 5))
+    share = _SHARE * (1 - _CHEAP / moments.n_rows)
+    promising = np.count_nonzero(chi2 > max(0.6 * share * len(probe), 1.0))
     best = np.argsort(-chi2, axis=None)[: min(_SHORTLIST, promising)]
     hub, other = np.unravel_index(best, chi2.shape)
     return make_terms(hubs[hub], 0, 1, other)

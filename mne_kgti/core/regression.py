@@ -79,6 +79,7 @@ class Regression:
         self.score = moments.gram(self.now, self.watched)[0]
         diagonals = np.einsum("sii->si", moments.blocks)
         self.variance = np.append(diagonals, self.score[-1])
+        self._residual: tuple[np.ndarray | None, np.ndarray] = None, self.score
         self.columns = np.empty(0, np.int64)
         self.terms, self.means = moments.terms[:0], moments.means[:0]
         self._inverse = np.zeros((capacity, capacity))
@@ -126,10 +127,11 @@ class Regression:
 
     def residual(self, times: np.ndarray) -> np.ndarray:
         """Return what the model leaves of the target at some times, centred."""
-        left = self.observed(times) - self.moments.signals.combine(
-            self.terms, self.coef, times
-        )
-        return left - left.mean()
+        if self._residual[0] is not times:
+            fitted = self.moments.signals.combine(self.terms, self.coef, times)
+            left = self.observed(times) - fitted
+            self._residual = times, left - left.mean()
+        return self._residual[1]
 
     def choose(
         self, gram: np.ndarray, score: np.ndarray, price: np.ndarray, most: int
@@ -152,10 +154,13 @@ class Regression:
         Returns the chi-square that each gained.
         """
         old, new = self.size, self.size + len(columns)
-        rows -= loadings.T @ self.basis
-        added = np.matmul(inverse, rows, out=self._basis[old:new])
-        self._inverse[old:new, :old] = -(inverse @ loadings.T) @ self.inverse
+        # Laid under the basis, the rows are made orthogonal to it by one product.
+        self._basis[old:new] = rows
+        step = np.hstack([-inverse @ loadings.T, inverse])
+        self._basis[old:new] = added = step @ self._basis[:new]
+        self._inverse[old:new, :old] = step[:, :old] @ self.inverse
         self._inverse[old:new, old:new] = inverse
+        self._residual = None, self.score
         self.score -= added[:, -1] @ added
         self.variance -= np.einsum("ij,ij->j", added, added)
         self.columns = np.concatenate([self.columns, columns])

@@ -13,7 +13,7 @@ from .significance import chi2_tail, from_cauchy, to_cauchy
 from .variance import Probe, burst_inflation, mean_inflation, shift_inflation
 
 # The exact variance can only raise a p-value, so it is not worked out above this one.
-_NEAR_SIGNIFICANCE = 0.25
+_NEAR_SIGNIFICANCE = 0.2
 _PRODUCT_CHANCE = 6.0  # the chi-square of a product that was picked by luck
 
 
