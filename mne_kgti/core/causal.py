@@ -39,9 +39,12 @@ def known_lines(lines: np.ndarray, data: np.ndarray, sfreq: float | None) -> np.
     shown = multiples[_shown(Spectrum(freqs, power, n_windows), sfreq, multiples)]
     # A fundamental that no one channel shows still makes them cohere, so it is sought
     # in their mean too, and inferred from its harmonics.
-    relative = power / ndimage.median_filter(power, (1, 15), mode="mirror")
+    low = freqs < 2 * MAINS[-1]
+    relative = power[:, low] / ndimage.median_filter(
+        power[:, low], (1, 15), mode="mirror"
+    )
     mean = relative.mean(axis=0, keepdims=True).repeat(2, axis=0)
-    pooled = Spectrum(freqs, mean, n_windows * min(len(data), 8))
+    pooled = Spectrum(freqs[low], mean, n_windows * min(len(data), 8))
     divides = shown[shown % 300 > 0, None] % MAINS == 0
     implied = MAINS[_shown(pooled, sfreq, MAINS) | divides.any(axis=0)]
     return np.union1d(lines, np.append(shown, implied))

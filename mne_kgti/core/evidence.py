@@ -9,7 +9,6 @@ from .significance import discoveries
 from .whitening import inverse
 
 ALPHA = 0.025  # the false discovery rate in each of two families of pairs
-MARGIN = 1.2  # coefficients of absent links are this much noisier than their updates
 STRONG = 3.0  # chance alone does not raise ‖α‖² to this many times its noise
 STALE = 0.25  # a link has gone if new samples bear out less of it than this
 RECENT = 3  # "new" is this many times shorter than the memory
@@ -64,10 +63,10 @@ def find_edges(
     """
     ratio = tallies[POWER] * inverse(tallies[NOISE])
     dof = ranks[:, None].clip(1)
-    likely = pairs & (ratio > MARGIN * special.chdtri(dof, ALPHA) / dof)
+    likely = pairs & (ratio > special.chdtri(dof, ALPHA) / dof)
     likely &= tallies[RETREAT] < (1 - STALE) * tallies[FULL_RETREAT]
     sources = np.nonzero(likely)[0]
-    own = special.chdtrc(dof[sources, 0], dof[sources, 0] * ratio[likely] / MARGIN)
+    own = special.chdtrc(dof[sources, 0], dof[sources, 0] * ratio[likely])
     leakage, both = np.ones((2, *ratio.shape))
     leakage[likely] = guard.pvalues(likely)
     both[likely] = np.maximum(own, leakage[likely])

@@ -149,9 +149,24 @@ class Guard:
         )
 
     def add(
+        self,
+        basis: Basis,
+        clean: np.ndarray,
+        usable: np.ndarray,
+        memory: float,
+        parts: int,
+    ) -> Self:
+        """Take in the last ``len(usable)`` columns of ``clean``, in equal ``parts``."""
+        guard, size = self, len(usable) // parts
+        width = clean.shape[1] - len(usable) + size
+        for start in range(0, len(usable), size):
+            some, flags = clean[:, start : start + width], usable[start : start + size]
+            guard = guard._add(basis, some, flags, memory)
+        return guard
+
+    def _add(
         self, basis: Basis, clean: np.ndarray, usable: np.ndarray, memory: float
     ) -> Self:
-        """Take in the last ``len(usable)`` columns of ``clean``."""
         if len(self.usable):
             clean = np.concatenate([self.held, clean[:, -len(usable) :]], axis=1)
             usable = np.concatenate([self.usable, usable])

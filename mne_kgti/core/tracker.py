@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.linalg import lapack
 
+from .beside import beside
+from .block import block_step
 from .causal import MAINS, Cleaner, known_lines
-from .evidence import POWER, apply_change, find_edges
+from .evidence import POWER, find_edges
 from .guard import Guard
 from .resources import blas_threads
 from .settings import Settings
@@ -18,10 +19,7 @@ WARM_UP = 256  # samples before the first calibration, which then learns from th
 CALIBRATION = 2048  # the most samples that a calibration looks back
 STRIDE_SECONDS = 16.0  # between calibrations, if that is longer
 GUARD_MEMORY = 5  # the guard is the weaker test, so it remembers this much longer
-# Unless it is set, η is this share of the strongest link into a target. Without it, the
-# relatives of a strong source keep some of its credit for thousands of samples.
-ATTRACTION = 0.2
-CLIP = 4.0  # innovations beyond this many SD count as that many
+THREAD_CHANNELS = 40  # fewer do not repay a second thread
 
 
 def block_size(settings: Settings) -> int:
@@ -33,7 +31,8 @@ def _calibration_due(settings: Settings, count: int) -> bool:
     """Calibrate a few times early on, and then at fixed strides."""
     seconds = STRIDE_SECONDS * (settings.sfreq or 0)
     stride = CALIBRATION * max(1, round(seconds / CALIBRATION))
-    return count % stride == 0 or count in (WARM_UP, 1024, 2048, 4096)
+    early = (WARM_UP, 1024, 4096) + (2048,) * (stride < 8192)
+    return count % stride == 0 or count in early
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,15 +109,19 @@ class TrackerState:
         ages = np.concatenate([self.pending_ages, ages])
         state, size = self, block_size(settings)
         whole = len(ages) // size * size
+        threaded = n_threads > 1 and len(data) >= THREAD_CHANNELS
         with blas_threads(1):  # the products are too small to share
             for start in range(0, whole, size):
                 block = slice(start, start + size)
-                state = state._take(settings, data[:, block].copy(), ages[block].copy())
+                some, past = data[:, block].copy(), ages[block].copy()
+                state = state._take(settings, some, past, threaded)
         return replace(
             state, pending=data[:, whole:].copy(), pending_ages=ages[whole:].copy()
         )
 
-    def _take(self, settings: Settings, block: np.ndarray, ages: np.ndarray) -> Self:
+    def _take(
+        self, settings: Settings, block: np.ndarray, ages: np.ndarray, threaded: bool
+    ) -> Self:
         kept = CALIBRATION // len(ages)
         state = replace(
             self,
@@ -129,11 +132,12 @@ class TrackerState:
         if self.cleaner is not None:
             clean, cleaner = self.cleaner.apply(block)
             state = replace(state, cleaner=cleaner)
-            state = state._update(settings, clean, ages, self.count - self.started)
+            seen = self.count - self.started
+            state = state._update(settings, clean, ages, seen, threaded)
         due = _calibration_due(settings, state.count)
-        return state._calibrate(settings) if due else state
+        return state._calibrate(settings, threaded) if due else state
 
-    def _calibrate(self, settings: Settings) -> Self:
+    def _calibrate(self, settings: Settings, threaded: bool) -> Self:
         """Learn the features from the recent samples, and carry α over to them."""
         data, ages = np.hstack(self.recent), np.concatenate(self.recent_ages)
         ages = np.minimum(ages, np.arange(len(ages)))
@@ -144,7 +148,9 @@ class TrackerState:
         clean, cleaner = Cleaner.start(lines, settings.sfreq, data[:, 0], depth).apply(
             data
         )
-        basis, maps = Basis.learn(settings, clean, ages, cleaner.ringing, self.basis)
+        basis, maps = Basis.learn(
+            settings, clean, ages, cleaner.ringing, self.basis, threaded
+        )
         if (
             self.basis is not None
             and self.cleaner is not None
@@ -170,52 +176,31 @@ class TrackerState:
         )
         for start in range(0, len(ages), size):
             some, block = clean[:, start : start + depth + size], ages[start:][:size]
-            state = state._update(settings, some, block, start)
+            state = state._update(settings, some, block, start, threaded)
         return state
 
     def _update(
-        self, settings: Settings, clean: np.ndarray, ages: np.ndarray, seen: int
+        self,
+        settings: Settings,
+        clean: np.ndarray,
+        ages: np.ndarray,
+        seen: int,
+        threaded: bool,
     ) -> Self:
-        """Take one implicit step on a block, which no step size can make diverge."""
+        """Learn from the last ``len(ages)`` columns of ``clean``, after ``seen``."""
         assert self.basis is not None and self.guard is not None
-        basis, (n, width, _), size = self.basis, self.alpha.shape, len(ages)
-        usable = ages >= basis.reach
+        usable, memory = ages >= self.basis.reach, GUARD_MEMORY * settings.memory
         # The guard cannot be sure on a few blocks, so at first it gets shorter ones.
-        guard, part = self.guard, size if seen >= 4 * WARM_UP else size // 2
-        for stop in range(part, size + 1, part):
-            some = clean[:, stop - part : clean.shape[1] - size + stop]
-            flags = usable[stop - part : stop]
-            guard = guard.add(basis, some, flags, GUARD_MEMORY * settings.memory)
-        if not usable.any():
-            return replace(self, guard=guard)
-        signals = clean * basis.gain[:, None]
-        z = basis.features(signals, size)
-        errors = filtered(signals, basis.own, size).clip(-CLIP, CLIP).T
-        if not usable.all():
-            z, errors = z[:, usable], errors[usable]
-        errors -= z.T @ self.alpha.reshape(-1, n)
-        # The step starts as a running mean would, and stops falling at the memory.
-        rank = max(basis.ranks.sum(), 1.0)
-        automatic = rank / max(min(seen + 1.5 * rank, settings.memory), 1.5 * rank)
-        steps = np.where(np.isnan(settings.step_size), automatic, settings.step_size)
-        gram = (z.T @ z).astype(float)
-        gram.flat[:: len(gram) + 1] += rank * max(1 / steps.max() - 1, 0.01)
-        weights = lapack.dposv(gram.T, errors)[1] * (steps / steps.max())
-        change = (z @ weights.astype(np.float32)).reshape(n, width, n)
-        if settings.first_lag == 0:
-            change[np.arange(n), :, np.arange(n)] = 0
-        rates = steps * len(errors) / (rank + steps * len(errors))
-        alpha, tallies = change, np.empty_like(self.tallies)
-        apply_change(self.alpha, alpha, rates, self.tallies, tallies)
-        norms = np.sqrt(tallies[POWER])
-        strongest = (norms - np.diag(norms.diagonal())).max(axis=0)
-        eta = np.where(
-            np.isnan(settings.sparsity), ATTRACTION * strongest, settings.sparsity
+        parts = 1 if seen >= 4 * WARM_UP else 2
+        guard = beside(
+            threaded, self.guard.add, self.basis, clean, usable, memory, parts
         )
-        kept = (1 - rates * eta * inverse(norms)).clip(0)
-        alpha *= kept.astype(np.float32)[:, None]
-        tallies[POWER] *= kept**2
-        return replace(self, alpha=alpha, tallies=tallies, guard=guard)
+        alpha, tallies = self.alpha, self.tallies
+        if usable.any():
+            alpha, tallies = block_step(
+                settings, self.basis, alpha, tallies, clean, usable, seen
+            )
+        return replace(self, alpha=alpha, tallies=tallies, guard=guard())
 
     def _calibrated(self) -> tuple[Cleaner, Basis]:
         if self.cleaner is None or self.basis is None:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import signal
 
+from .beside import beside
 from .dictionary import select_atoms
 from .features import GRID, encode, learn_table
 from .kernels import coherence_radius
@@ -174,6 +175,7 @@ class Basis:
         ages: np.ndarray,
         ringing: int,
         old: Self | None,
+        threaded: bool,
     ) -> tuple[Self, np.ndarray]:
         """Calibrate on ``data``; also return what maps ``old`` coefficients to it.
 
@@ -182,7 +184,6 @@ class Basis:
         gain = inverse(robust_scale(data[:, -len(ages) :]))
         signals = data * gain[:, None]
         codes = encode(signals)
-        tables, sizes = _tables(settings, codes[:, -len(ages) :])
         n_bins = min(N_BINS, settings.n_lags.max())
         edges = np.array(
             [lag_bins(k, settings.first_lag, n_bins) for k in settings.n_lags]
@@ -191,6 +192,8 @@ class Basis:
         order = int(np.clip(np.median(ages) // 2, 1, OWN_LAGS))
         reach = max(order, settings.reach, min(ringing, int(np.median(ages))))
         usable = ages >= reach
+        filters = beside(threaded, _own_filters, signals, usable, order)
+        tables, sizes = _tables(settings, codes[:, -len(ages) :])
         rows, count = slice(None) if usable.all() else usable, max(usable.sum(), 1)
         width = n_bins * tables.shape[1]
         moments, maps = np.zeros((2, len(data), width, width))
@@ -207,7 +210,7 @@ class Basis:
         whiteners = (axes / np.sqrt(powers + FLOOR)[:, None]) @ axes.mT
         whiteners = whiteners.astype(np.float32)
         ranks = (powers / (powers + FLOOR)).sum(axis=1)
-        own, common = _own_filters(signals, usable, order)
+        own, common = filters()
         block = _guard_block(filtered(signals, common, len(ages)) * usable)
         basis = cls(
             gain,

@@ -59,7 +59,8 @@ class OnlineKernelGraph(BaseGraph):
     history : int | None
         Keep a snapshot of the strengths every this many samples.
     n_jobs : int | None
-        The number of threads. None uses every core.
+        The number of threads. None uses every core; the default algorithm uses two
+        at most.
 
     Attributes
     ----------
@@ -127,7 +128,7 @@ class OnlineKernelGraph(BaseGraph):
 
     def _options(self) -> dict[str, Any]:
         """Return the options as plain values, which compare and save as they are."""
-        return {name: _plain(value) for name, value in self.get_params().items()}
+        return {name: _plain(getattr(self, name)) for name in _OPTIONS}
 
     def _fit(self, recording: Recording) -> None:
         recording.require_graph()
@@ -304,6 +305,9 @@ class OnlineKernelGraph(BaseGraph):
     def dictionary_history_(self) -> np.ndarray:
         """The dictionary sizes at each snapshot."""
         return self._snapshots(2, (len(self.names_),))
+
+
+_OPTIONS = tuple(OnlineKernelGraph().get_params())  # asked once: it is slow for a chunk
 
 
 def _plain(value: Any) -> Any:

@@ -134,8 +134,8 @@ class Run:
         wide, narrow = (sizes == 1).all(), (sizes >= count).all()
         if isinstance(self.state, PaperState) and count >= 100 and (wide or narrow):
             warn(
-                f"The bandwidth is far too {'wide' if wide else 'narrow'} for the scale "
-                "of these data, so the graph means nothing. The presets take arrays as "
+                f"The bandwidth is far too {'wide' if wide else 'narrow'} for data on "
+                "this scale, so the graph means nothing. The presets take arrays as "
                 "they are: give them in microvolts, or set bandwidth.",
                 module="mne_kgti",
             )

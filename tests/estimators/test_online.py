@@ -264,3 +264,11 @@ def test_a_new_calibration_is_no_new_evidence(data_dir):
     x, model = raw.get_data(), OnlineKernelGraph()
     before = model.fit(x[:, :4095], sfreq=raw.info["sfreq"]).adjacency_.sum()
     assert 0 < model.partial_fit(x[:, 4095:4096]).adjacency_.sum() < 2 * before
+
+
+def test_a_second_thread_changes_nothing():
+    x = np.vstack([network(1200, seed) for seed in range(10)])
+    one, two = (OnlineKernelGraph(n_jobs=n).fit(x) for n in (1, 2))
+    np.testing.assert_array_equal(one.strength_, two.strength_)
+    np.testing.assert_array_equal(one.adjacency_, two.adjacency_)
+    assert one.adjacency_.any()

@@ -1,0 +1,29 @@
+"""Run a short job beside the caller, on a thread that stays ready.
+
+Starting a pool takes as long as one block of the tracker does.
+"""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Return one pool for each process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(1)
+
+
+def beside(
+    threaded: bool, job: Callable[..., Result], *args: Any
+) -> Callable[[], Result]:
+    """Start ``job(*args)`` if ``threaded``; return a function that gives its result."""
+    return (
+        _pool(os.getpid()).submit(job, *args).result
+        if threaded
+        else partial(job, *args)
+    )
