@@ -175,6 +175,32 @@ def conditions(rng, options):
     show("edges that differ in the test", *counts[1])
 
 
+def steady(rng, options):
+    """Links that never change, and an evoked response, must not differ from anything."""
+    show(
+        "Rejections in 40 draws, 4 steady links",
+        "edges",
+        "components",
+        "nodes",
+        "table",
+    )
+    counts = np.zeros((2, 4), int)
+    for _ in range(40):
+        x, _ = kg.simulation.plant_links(cases.independent("eeg", rng, 6), 4, rng=rng)
+        info = mne.create_info(6, SFREQ, "seeg")
+        epochs = mne.EpochsArray(cases.evoked(x, SFREQ, rng), info, tmin=-0.25)
+        epochs.crop(tmax=0.5)
+        few, many = np.split(rng.permutation(60), [15])
+        counts[0] += rejections(
+            kg.stats.compare_conditions(epochs, few, many, **options)
+        )
+        counts[1] += rejections(
+            kg.stats.compare_baseline(epochs, window=0.25, step=0.25, **options)
+        )
+    show("15 random trials against the other 45", *counts[0])
+    show("windows against the baseline", *counts[1])
+
+
 def intervals(rng, options):
     """Count how often an interval holds the mean strength over fresh draws."""
     show("40 draws of a nonlinear VAR", "coverage")
@@ -189,7 +215,8 @@ def intervals(rng, options):
 
 if __name__ == "__main__":
     parts = {
-        part.__name__: part for part in (null, power, windows, conditions, intervals)
+        part.__name__: part
+        for part in (null, power, windows, conditions, steady, intervals)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=parts, help=", ".join(parts))

@@ -1,6 +1,7 @@
 """Windows of time against a baseline, across subjects or across trials."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import mne
@@ -11,13 +12,13 @@ from ..estimators.progress import progress
 from ..functions.common import fresh_estimator
 from ..functions.windows import fit_windows, stack_windows
 from ..recording.inputs import as_recording
-from ..recording.parts import Windows, plan_windows, pool, trials
+from ..recording.parts import Windows, plan_windows, trials
 from ..recording.recording import Recording
-from .blocks import in_blocks
+from .blocks import needs_halves, replicate
 from .cells import make_cells, with_covariates
 from .comparison import Comparison
 from .design import Design
-from .sample import axes_of, is_result, mean_present
+from .sample import Sample, axes_of, is_result, mean_present
 from .testing import run_tests
 
 Baseline = tuple[float | None, float | None]
@@ -43,16 +44,25 @@ def _inside(times: np.ndarray, window: float, baseline: Baseline) -> np.ndarray:
     return inside
 
 
-def _fit_blocks(
-    model: BaseGraph, whole: Recording, windows: Windows, count: int, window: float
-) -> list[Any]:
-    """Return a time course for each of ``count`` blocks of trials."""
-    blocks = pool(trials(whole, 1, 1), count)
-    parts = [part for block in blocks for part in windows.cut(block)]
-    graphs = list(progress(fit_windows(model, whole, parts), "Windows", len(parts)))
-    times = windows.times(whole)
-    courses = [graphs[i : i + len(times)] for i in range(0, len(parts), len(times))]
-    return [stack_windows(c, "strength", times, window) for c in courses if any(c)]
+def _fit_trials(
+    model: BaseGraph, whole: Recording, windows: Windows, window: float, quantity: str
+) -> Sample:
+    """Return the time courses of blocks of trials."""
+    n_trials, times = len(whole.epochs), windows.times(whole)
+    halves = needs_halves(n_trials, n_trials * windows.size)
+    plan = replicate(trials(whole, 1, 1), halves)
+    parts = [part for block in plan.parts for part in windows.cut(block)]
+    try:
+        graphs = list(progress(fit_windows(model, whole, parts), "Windows", len(parts)))
+    except ValueError as error:
+        raise ValueError(f"The test fits some of the trials alone. {error}") from error
+    results = [
+        stack_windows(graphs[i : i + len(times)], "strength", times, window)
+        for i in range(0, len(parts), len(times))
+    ]
+    return replace(
+        make_cells(dict(mean=results), quantity)["mean"], weights=plan.weights
+    )
 
 
 @mne.verbose
@@ -63,7 +73,6 @@ def compare_baseline(
     baseline: Baseline = (None, 0.0),
     window: float | None = None,
     step: float | None = None,
-    n_blocks: int | None = None,
     picks: Any = None,
     tmin: float | None = None,
     tmax: float | None = None,
@@ -81,7 +90,7 @@ def compare_baseline(
     Parameters
     ----------
     inst : Epochs | ndarray | list of TemporalConnectivity
-        The epochs of one subject, which are fitted in blocks of consecutive trials; or
+        The epochs of one subject, whose blocks of consecutive trials are the units; or
         for each subject, what :func:`~mne_kgti.kernel_connectivity_windows` gave.
     estimator : KernelGraph | OnlineKernelGraph | None
         As for :func:`~mne_kgti.kernel_connectivity`.
@@ -90,9 +99,6 @@ def compare_baseline(
         windows that lie within it are averaged.
     window, step : float | None
         As for :func:`~mne_kgti.kernel_connectivity_windows`. Epochs need ``window``.
-    n_blocks : int | None
-        The number of blocks of trials. None takes up to 16, and fewer where they
-        would be too short to fit.
     picks, tmin, tmax, sfreq, names
         As for :func:`~mne_kgti.kernel_connectivity`.
     quantity, threshold, n_permutations, rng, verbose
@@ -108,7 +114,7 @@ def compare_baseline(
     """
     items = [inst] if is_result(inst) else inst
     if isinstance(items, list | tuple) and any(map(is_result, items)):
-        unused = (estimator, window, step, n_blocks, picks, tmin, tmax, sfreq, names)
+        unused = (estimator, window, step, picks, tmin, tmax, sfreq, names)
         if options or any(value is not None for value in unused):
             raise ValueError("Results take no options of the fit, such as window.")
         if len(items) < 2 or "times" not in axes_of(items[0]):
@@ -116,7 +122,10 @@ def compare_baseline(
                 "Pass one result of kernel_connectivity_windows() for each of several "
                 "subjects. For one subject, pass the Epochs and window=."
             )
-        results, window = items, float(items[0].attrs.get("window", 0))
+        sample = make_cells(dict(inst=items), quantity)["inst"]
+        inside = _inside(
+            sample.axes["times"], items[0].attrs.get("window", 0), baseline
+        )
     else:
         model = fresh_estimator(estimator, **options)
         whole = as_recording(
@@ -128,20 +137,13 @@ def compare_baseline(
                 "A test within one subject needs several epochs around an event, and "
                 "window= in seconds."
             )
-        windows, length = plan_windows(whole, window, step, tmin, tmax), window
-        _inside(windows.times(whole), window, baseline)
-        results = in_blocks(
-            lambda count: _fit_blocks(model, whole, windows, count, length),
-            n_blocks,
-            len(whole.epochs),
-        )
-    cells = make_cells(dict(mean=results), quantity)
-    inside = _inside(cells["mean"].axes["times"], window, baseline)
-    n_units = len(cells["mean"])
+        windows = plan_windows(whole, window, step, tmin, tmax)
+        inside = _inside(windows.times(whole), window, baseline)
+        sample = _fit_trials(model, whole, windows, window, quantity)
     return run_tests(
-        cells,
+        dict(mean=sample),
         lambda x: x[0] - mean_present(x[0][..., inside], -1)[..., None],
-        with_covariates(Design.mean(n_units), None, (n_units,)),
+        with_covariates(Design.mean(len(sample)), None, (len(sample),)),
         threshold=threshold,
         n_permutations=n_permutations,
         rng=rng,

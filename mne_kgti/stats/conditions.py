@@ -1,6 +1,7 @@
 """Two conditions of one recording, whose trials or seizures are the units."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import mne
@@ -12,13 +13,13 @@ from ..estimators.progress import progress
 from ..functions.common import fresh_estimator
 from ..recording.conditions import Trials, split_conditions
 from ..recording.inputs import as_recording
-from ..recording.parts import pool, trials
+from ..recording.parts import trials
 from ..recording.recording import Recording
-from .blocks import BLOCKS, in_blocks
+from .blocks import FEWEST_BLOCKS, N_BLOCKS, Replicates, needs_halves, replicate
 from .cells import make_cells
 from .comparison import Comparison
 from .groups import compare_two
-from .sample import epochs_by, is_result, trials_of
+from .sample import Sample, epochs_by, is_result, trials_of
 
 
 def _disjoint(first: Sequence[Any], second: Sequence[Any]) -> None:
@@ -41,24 +42,10 @@ def _pairs(
     return {label: [group[i] for group in whole] for i, label in enumerate(chosen)}
 
 
-def _fit_cells(
-    model: BaseGraph, whole: Recording, blocks: Mapping[str, list[Recording]]
-) -> dict[str, list[Any]]:
-    parts = [part for own in blocks.values() for part in own]
-    graphs = iter(progress(model._fit_parts(whole, parts), "Blocks", len(parts)))
-    return {
-        label: [to_connectivity(next(graphs), "strength") for _ in own]
-        for label, own in blocks.items()
-    }
-
-
-def _fit_conditions(
-    model: BaseGraph,
-    whole: Recording,
-    parts: Mapping[str, Recording],
-    pair_by: str | None,
-    n_blocks: int | None,
-) -> dict[str, list[Any]]:
+def _plan(
+    whole: Recording, parts: Mapping[str, Recording], pair_by: str | None
+) -> dict[str, Replicates]:
+    """Choose what to fit of each condition."""
     first, second = parts.values()
     if whole.continuous:
         shared = first.keep_samples([span[1:] for span in second.spans]).spans
@@ -67,30 +54,38 @@ def _fit_conditions(
         _disjoint(first.epochs, second.epochs)
     if pair_by is not None:
         chosen = {label: part.epochs for label, part in parts.items()}
-        pairs = _pairs(Trials.of(whole), pair_by, chosen)
-        blocks = {k: list(map(whole.keep_epochs, own)) for k, own in pairs.items()}
-        return _fit_cells(model, whole, blocks)
+        return {
+            label: Replicates(list(map(whole.keep_epochs, own)), None)
+            for label, own in _pairs(Trials.of(whole), pair_by, chosen).items()
+        }
     least = min(first.n_samples, second.n_samples)
+    scales = {label: part.n_samples / least for label, part in parts.items()}
+    fewest = FEWEST_BLOCKS if whole.continuous else 2
     units = {
-        label: trials(
-            part,
-            BLOCKS[-1] if whole.continuous else 2,
-            (n_blocks or BLOCKS[0]) * part.n_samples // least,
-        )
+        label: trials(part, fewest, round(N_BLOCKS * scales[label]))
         for label, part in parts.items()
     }
+    halves = needs_halves(min(map(len, units.values())), least)
+    return {k: replicate(own, halves, scales[k]) for k, own in units.items()}
 
-    def fit(count: int) -> dict[str, list[Any]]:
-        # Blocks hold as much data in both conditions, so the larger has more of them.
-        blocks = {
-            label: pool(
-                own, min(len(own), round(count * parts[label].n_samples / least))
-            )
-            for label, own in units.items()
-        }
-        return _fit_cells(model, whole, blocks)
 
-    return in_blocks(fit, n_blocks, min(map(len, units.values())))
+def _fit_cells(
+    model: BaseGraph, whole: Recording, plans: Mapping[str, Replicates], quantity: str
+) -> dict[str, Sample]:
+    parts = [part for plan in plans.values() for part in plan.parts]
+    graphs = iter(progress(model._fit_parts(whole, parts), "Blocks", len(parts)))
+    fits = {}
+    for label, plan in plans.items():
+        try:
+            fits[label] = [
+                to_connectivity(next(graphs), "strength") for _ in plan.parts
+            ]
+        except ValueError as error:
+            raise ValueError(
+                f"The test fits parts of {label!r} alone, and one failed: {error}"
+            ) from error
+    cells = make_cells(fits, quantity)
+    return {k: replace(cell, weights=plans[k].weights) for k, cell in cells.items()}
 
 
 @mne.verbose
@@ -101,7 +96,6 @@ def compare_conditions(
     estimator: BaseGraph | None = None,
     *,
     pair_by: str | None = None,
-    n_blocks: int | None = None,
     picks: Any = None,
     tmin: float | None = None,
     tmax: float | None = None,
@@ -116,8 +110,9 @@ def compare_conditions(
 ) -> Comparison:
     """Test where the graphs of two conditions differ within one subject.
 
-    Consecutive trials of a condition are pooled into blocks. Each block is fitted
-    alone, and the blocks are compared as subjects are by :func:`compare_groups`.
+    Consecutive trials of a condition are pooled into blocks, which are compared as
+    subjects are by :func:`compare_groups`. Long blocks are fitted alone. Short ones are
+    judged from 30 fits, each to half of the blocks.
 
     Parameters
     ----------
@@ -130,9 +125,6 @@ def compare_conditions(
     pair_by : str | None
         A column of the metadata, such as ``"seizure"``, for a paired test. The epochs
         that share a value are one block of each condition.
-    n_blocks : int | None
-        The number of blocks of the smaller condition. None takes up to 16, and fewer
-        where they would be too short to fit.
     picks, tmin, tmax, sfreq, names
         As for :func:`~mne_kgti.kernel_connectivity`.
     quantity, threshold, n_permutations, rng, verbose
@@ -154,10 +146,9 @@ def compare_conditions(
         )
         whole.require_graph()
         parts = split_conditions(inst, whole, selections)
-        fits = _fit_conditions(model, whole, parts, pair_by, n_blocks)
-        cells = make_cells(fits, quantity)
+        cells = _fit_cells(model, whole, _plan(whole, parts, pair_by), quantity)
     else:
-        unused = (estimator, n_blocks, picks, tmin, tmax, sfreq, names)
+        unused = (estimator, picks, tmin, tmax, sfreq, names)
         if not inst.is_epoched or options or any(v is not None for v in unused):
             raise ValueError(
                 "A result must have a graph for each epoch, and takes no options of "

@@ -9,7 +9,7 @@ from scipy import special
 
 from ..estimators.progress import progress
 from .design import Design, Versions
-from .regression import Fit, Flipped, Relabelled
+from .regression import Flipped, Relabelled
 
 BLOCK_VALUES = 2**15  # permutations × columns at a time, to stay in the cache
 
@@ -122,6 +122,7 @@ def permute(
     design: Design,
     versions: Versions,
     threshold: float = np.inf,
+    screen: float = 0.0,
 ) -> Tested:
     """Test each column, and correct by the largest statistic of each permutation.
 
@@ -135,6 +136,9 @@ def permute(
         What ``design.rearrange`` gave.
     threshold : float
         The size of z beyond which the permuted statistics are kept.
+    screen : float
+        The size of z that a column needs on the first quantity to be a candidate. The
+        other quantities are corrected over the candidates only.
     """
     n_columns = quantities[0].shape[1]
     observed = np.zeros((len(quantities), n_columns))
@@ -144,20 +148,24 @@ def permute(
     with progress(None, "Permutations", n_columns) as bar:
         for rows, alike in _patterns(quantities[0], design):
             model = Relabelled(design, versions.effects, rows)
-            flipped = [Flipped(model, signs[:, rows]) for signs in ways[1:]]
-            for columns in np.split(alike, range(width, len(alike), width)):
-                for q, values in enumerate(quantities):
-                    left = model.residuals(values[np.ix_(rows, columns)])
-                    fits = [model.fit(left), *(way.fit(left) for way in flipped)]
-                    for null, fit in zip(nulls[q], fits, strict=True):
-                        null.add(fit.z(), columns)
-                    observed[q, columns] = Fit(*(a[0] for a in fits[0])).z()
-                bar.update(len(columns))
+            models: list[Relabelled | Flipped] = [model]
+            models += [Flipped(model, signs[:, rows]) for signs in ways[1:]]
+            seen = Relabelled(design, versions.effects[:1], rows)
+            for q, values in enumerate(quantities):
+                left = model.residuals(values[np.ix_(rows, alike)])
+                observed[q, alike] = seen.fit(left).z()[0]
+                wanted = np.flatnonzero(np.abs(observed[0, alike]) >= (q > 0) * screen)
+                for start in range(0, len(wanted), width):
+                    some = wanted[start : start + width]
+                    for null, way in zip(nulls[q], models, strict=True):
+                        null.add(way.fit(left[:, some]).z(), alike[some])
+                    bar.update(len(some) * (q == 0))
     pvalues = [
         exceedance(null.largest, np.abs(z))
         for z, own in zip(observed, nulls, strict=True)
         for null in own
     ]
     agree = np.abs(np.sign(observed).sum(axis=0)) == len(quantities)
+    agree &= np.abs(observed[0]) >= screen
     pvalue = np.where(agree, np.max(pvalues, axis=0), 1.0)
     return Tested(observed, pvalue, [null for own in nulls for null in own])

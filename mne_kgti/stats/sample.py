@@ -31,6 +31,8 @@ class Sample:
         estimator whose strength is no log ratio of variances.
     axes : dict of ndarray
         The ``"freqs"`` and ``"times"`` of the last axes, where there are any.
+    weights : ndarray | None
+        If the graphs are of overlapping halves, what turns them into independent units.
     """
 
     names: list[str]
@@ -38,9 +40,14 @@ class Sample:
     n_samples: np.ndarray
     n_rows: np.ndarray
     axes: dict[str, np.ndarray]
+    weights: np.ndarray | None = None
 
     def __len__(self) -> int:
-        return len(self.n_samples)
+        return len(self.n_samples if self.weights is None else self.weights)
+
+    def units(self, values: np.ndarray) -> np.ndarray:
+        """Turn one value for each graph into one for each independent unit."""
+        return values if self.weights is None else np.tensordot(self.weights, values, 1)
 
     def take(self, units: slice | list[int]) -> Self:
         """Keep some units."""

@@ -21,6 +21,11 @@ def _weights(sample: Sample) -> np.ndarray:
     return np.minimum.reduce(list(sample.values.values()))
 
 
+def noise_unit(cells: Mapping[str, Sample]) -> float:
+    """Return one over the rows of a fit in the shortest cell, or 0 if unknown."""
+    return float(np.nan_to_num(max(np.mean(1 / c.n_rows) for c in cells.values())))
+
+
 def common_threshold(cells: Mapping[str, Sample], threshold: float | None) -> float:
     """Return the user's threshold, or one that no cell's noise reaches."""
     if threshold is not None:
@@ -29,9 +34,8 @@ def common_threshold(cells: Mapping[str, Sample], threshold: float | None) -> fl
                 f"threshold must be a strength of 0 or more, got {threshold!r}."
             )
         return float(threshold)
-    noisiest = max(np.mean(1 / cell.n_rows) for cell in cells.values())
-    if np.isfinite(noisiest):
-        return float(NOISE_CEILING * noisiest)
+    if noise := noise_unit(cells):
+        return NOISE_CEILING * noise
     pooled = np.concatenate([_weights(cell).ravel() for cell in cells.values()])
     return max(0.0, float(np.nanquantile(pooled, 0.9)))
 
@@ -50,7 +54,7 @@ def densities(
         shift = handicap * np.nan_to_num(cell.n_rows**-0.5 - usual)
         own = np.maximum(threshold + 2 * shift * np.sqrt(threshold), 0)
         edges = np.heaviside(_weights(cell).T - own, 0).T
-        shares[label] = mean_present(edges, axis=(1, 2))
+        shares[label] = cell.units(mean_present(edges, axis=(1, 2)))
     return shares
 
 

@@ -22,14 +22,19 @@ from .table import (
     effect_columns,
     make_index,
     make_table,
+    noise_unit,
 )
+
+# The asymmetry only confirms what strength suggests. Where noise or mixing fakes many
+# strengths, all of those are candidates, and the correction grows with them.
+_SCREEN = 1.9
 
 
 def _columns(values: np.ndarray) -> np.ndarray:
     return values.reshape(len(values), -1)
 
 
-def _compress(arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
+def _compress(arrays: Sequence[np.ndarray], noise: float) -> list[np.ndarray]:
     """Go to a scale that is linear within the noise, and logarithmic above it.
 
     One link varies severalfold between people, which would swamp a test of raw values.
@@ -37,7 +42,7 @@ def _compress(arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
     sizes = np.concatenate([np.abs(array).ravel() for array in arrays])
     sizes = sizes[sizes > 0]
     scale = 2 * np.median(sizes, overwrite_input=True) if len(sizes) else 1.0
-    return [np.arcsinh(array / scale) for array in arrays]
+    return [np.arcsinh(array / max(scale, 15 * noise)) for array in arrays]
 
 
 def _node_means(values: np.ndarray) -> np.ndarray:
@@ -69,7 +74,8 @@ def _allow_for_amount(
     """Adjust for the amount of data, on which strength alone depends."""
     last = [len(axis) for axis in next(iter(cells.values())).axes.values()]
     logs = [
-        np.multiply.outer(np.log(c.n_samples), np.ones(last)) for c in cells.values()
+        np.multiply.outer(c.units(np.log(c.n_samples)), np.ones(last))
+        for c in cells.values()
     ]
     amount = contrast(logs).reshape(len(design.effect), -1)[:, :1]
     imbalance = describe(amount, design).estimate[0] * (np.ptp(design.effect) or 1)
@@ -113,13 +119,20 @@ def run_tests(
         "Lower n_permutations.",
     )
 
+    def contrast_of(arrays: Sequence[np.ndarray]) -> np.ndarray:
+        pairs = zip(cells.values(), arrays, strict=True)
+        return contrast([cell.units(array) for cell, array in pairs])
+
+    own = [[cell.values[key] for cell in cells.values()] for key in keys]
+    plain = contrast_of(own[0])
+    compressed = [contrast_of(_compress(arrays, noise_unit(cells))) for arrays in own]
+
     def test(
         summary: Callable[[np.ndarray], np.ndarray], forming: float = np.inf
     ) -> tuple[Effect, Tested]:
-        own = [[cell.values[key] for cell in cells.values()] for key in keys]
-        effect = describe(_columns(summary(contrast(own[0]))), design)
-        scaled = [_columns(summary(contrast(_compress(arrays)))) for arrays in own]
-        tested = permute(scaled, model, versions, forming)
+        effect = describe(_columns(summary(plain)), design)
+        scaled = [_columns(summary(values)) for values in compressed]
+        tested = permute(scaled, model, versions, forming, _SCREEN * (len(keys) > 1))
         agree = tested.statistic * effect.estimate > 0
         return effect, replace(tested, pvalue=np.where(agree, tested.pvalue, 1.0))
 

@@ -113,8 +113,8 @@ def test_reloaded_results_give_the_same(cohort, tmp_path):
 
 def test_pairing_removes_what_a_subject_brings(cohort):
     rng = np.random.default_rng(7)
-    own = rng.uniform(0, 1, 10)
-    a = [cohort(rng, 1, {(0, 1): size + 0.08})[0] for size in own]
+    own = np.geomspace(0.1, 3, 10)
+    a = [cohort(rng, 1, {(0, 1): size * 1.6})[0] for size in own]
     b = [cohort(rng, 1, {(0, 1): size})[0] for size in own]
     assert found(kg.stats.compare_groups(a, b, paired=True)) == {(0, 1)}
     assert not found(kg.stats.compare_groups(a, b, rng=0))

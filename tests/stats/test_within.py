@@ -7,6 +7,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import mne_kgti as kg
+from mne_kgti.recording.inputs import as_recording
+from mne_kgti.recording.parts import trials
+from mne_kgti.stats.blocks import replicate
 
 INFO = mne.create_info(4, 100.0, "seeg")
 
@@ -30,10 +33,16 @@ def two_conditions(seed, n_each, n_times):
     )
 
 
-def test_conditions_by_blocks_of_equal_size():
+def test_halves_give_back_the_means_of_the_blocks():
+    x = np.random.default_rng(0).normal(size=(32, 2, 10))
+    plan = replicate(trials(as_recording(x), 1, 1), halves=True)
+    means = [x[part.epochs].mean() for part in plan.parts]
+    assert_allclose(plan.weights @ means, x.reshape(16, -1).mean(axis=1))
+
+
+def test_conditions_with_unequal_numbers_of_trials():
     epochs = two_conditions(0, 72, 100).drop(range(0, 96, 2))
-    test = kg.stats.compare_conditions(epochs, "on", "off", n_blocks=8, rng=0)
-    assert test.n_units == dict(on=8, off=24)
+    test = kg.stats.compare_conditions(epochs, "on", "off", rng=0)
     assert found(test) == [[0, 1]] and test.difference[0, 1] > 0
 
 
@@ -73,7 +82,7 @@ def transient(seed, n_epochs):
 
 
 def test_baseline_across_trials():
-    test = kg.stats.compare_baseline(transient(3, 200), window=0.2, step=0.2, rng=0)
+    test = kg.stats.compare_baseline(transient(3, 80), window=0.2, step=0.2, rng=0)
     assert found(test) == [[0, 1, 2]]
     assert test.times[2] == pytest.approx(0.2)
     with pytest.raises(ValueError, match="whole window"):
