@@ -18,7 +18,8 @@ from .style import MISSING, MUTED, add_colorbar, axes_inches, make_axes, set_tit
 class Canvas:
     """The geometry of a panel. All sizes are in data units, so any axes will do.
 
-    A strip under the sensors holds the key, and a line above them a note.
+    A strip under the sensors holds the key, which is taller for ``circles`` than for
+    colours, and a line above them holds a note.
     """
 
     def __init__(
@@ -26,8 +27,9 @@ class Canvas:
         layout: Layout,
         show_names: bool | Sequence[str] | None = None,
         inches: float | None = None,
+        circles: bool = False,
     ) -> None:
-        self.layout, self.show_names = layout, show_names
+        self.layout, self.show_names, self.circles = layout, show_names, circles
         count = len(layout.names)
         chosen_nodes(layout, show_names, np.zeros(count))  # refuse before drawing
         self.radius = float(np.clip(0.52 * layout.spacing, 0.04, 0.17))
@@ -36,10 +38,11 @@ class Canvas:
         # Marks grow in a small panel, so that they print at much the same size.
         self.zoom = max(1.0, 3.7 / self.inches) if count <= 20 else 1.0
         self.dot *= self.zoom
-        widest = max(label_width(layout, name) for name in layout.names)
-        margin = self.radius + 1.4 * label_height(layout)
+        self.name_height = height = self.zoom * label_height(layout)
+        widest = max(label_width(name, height) for name in layout.names)
+        margin = self.radius + 1.4 * height
         if layout.kind == "circle" and show_names is not False:
-            margin = self.radius + max(widest, label_height(layout)) + 0.04
+            margin = self.radius + max(widest, height) + 0.04
         reach = dict(head=(1.1, 1.13), line=(1.0, 0.5), circle=(1 + margin, 1 + margin))
         x, y = reach.get(layout.kind, (1.0, 0.2))
         self.half_width = max(np.abs(layout.xy[:, 0]).max() + margin, x)
@@ -49,7 +52,9 @@ class Canvas:
 
     def _size_key_text(self, inches: float) -> None:
         self.text = 2 * self.half_width * 8.3 / (72 * inches)
-        self.strip = max(4.6 * self.text, 2 * self.radius + 3.4 * self.text)
+        self.strip = max(
+            4.6 * self.text, self.circles * 2 * self.radius + 3.4 * self.text
+        )
 
     @property
     def size(self) -> tuple[float, float]:
@@ -119,7 +124,7 @@ class Canvas:
             write(ax, key[0] + (2 * size, 0), " Bad or absent", self.text, ha="left")
         nodes = chosen_nodes(self.layout, self.show_names, rank)
         heads = np.empty((0, 2)) if heads is None else heads
-        name_nodes(ax, self.layout, nodes, radii, heads, inside)
+        name_nodes(ax, self.layout, self.name_height, nodes, radii, heads, inside)
 
     def color_key(self, ax: Axes, colors: ScalarMappable, label: str) -> None:
         """Put a colour bar in the key strip."""

@@ -125,7 +125,8 @@ def draw_graph(
     weights = edge_weights(panel)
     sources, targets = strongest(weights, max_edges)
     values = weights[sources, targets]
-    noun = "pair" if panel.measure in ("strength", "flow") else "edge"
+    untested = panel.measure in ("strength", "flow")
+    noun = "untested pair" if untested else "edge"
     note = count_note(len(values), int(np.count_nonzero(weights)), noun)
     canvas.begin(ax, panel.title, note)
     alpha = opacity(len(values))
@@ -136,6 +137,8 @@ def draw_graph(
         sizes = np.minimum(np.abs(values) / top, 1)
         fill = colors.to_rgba(values)
         fill[:, 3] = alpha + (0.92 - alpha) * sizes**2
+        if untested:  # every pair has some value, and one near 0 is no finding
+            fill[:, 3] *= np.clip(5 * sizes, 0.15, 1)
         canvas.color_key(ax, colors, measure_label(panel.measure))
     heads = draw_arrows(ax, canvas, sources, targets, sizes, fill)
     load = np.abs(weights)

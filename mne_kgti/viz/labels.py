@@ -62,9 +62,9 @@ def label_height(layout: Layout) -> float:
     return 0.075 if count <= 20 else 0.052 if count <= _ALL_NAMED else 0.04
 
 
-def label_width(layout: Layout, name: str) -> float:
+def label_width(name: str, height: float) -> float:
     """Return the width of a channel name, in data units."""
-    return _ASPECT * label_height(layout) * len(shorten(name))
+    return _ASPECT * height * len(shorten(name))
 
 
 def chosen_nodes(
@@ -86,6 +86,7 @@ def chosen_nodes(
 def name_nodes(
     ax: Axes,
     layout: Layout,
+    height: float,
     nodes: np.ndarray,
     radii: np.ndarray,
     heads: np.ndarray,
@@ -97,15 +98,14 @@ def name_nodes(
     or with ``inside`` the middle of a node that is large enough.
     """
     if layout.kind == "circle":
-        _name_circle(ax, layout, nodes, radii)
+        _name_circle(ax, layout, height, nodes, radii)
         return
-    height = label_height(layout)
     taken = np.empty((0, 4))
     limits = np.array([ax.get_xlim(), ax.get_ylim()])
     backing = dict(boxstyle="round,pad=0.08", fc="white", ec="none", alpha=0.75)
     for node in nodes:
         name = layout.names[node]
-        half = np.array([label_width(layout, name), 1.15 * height]) / 2
+        half = np.array([label_width(name, height), 1.15 * height]) / 2
         reach = (radii[node] + 0.006) / np.linalg.norm(_SIDES, axis=1, keepdims=True)
         spots = layout.xy[node] + _SIDES * (reach + half)
         if inside and np.hypot(*half) < radii[node]:
@@ -133,9 +133,8 @@ def name_nodes(
 
 
 def _name_circle(
-    ax: Axes, layout: Layout, nodes: np.ndarray, radii: np.ndarray
+    ax: Axes, layout: Layout, height: float, nodes: np.ndarray, radii: np.ndarray
 ) -> None:
-    height = label_height(layout)
     named: list[int] = []
     for node in nodes:
         gaps = np.linalg.norm(layout.xy[named] - layout.xy[node], axis=1)
@@ -145,7 +144,7 @@ def _name_circle(
         x, y = layout.xy[node]
         name, edge = shorten(layout.names[node]), 1.025 + radii.max()
         if len(layout.names) <= 8:
-            half = np.array([label_width(layout, name), height]) / 2
+            half = np.array([label_width(name, height), height]) / 2
             write(ax, layout.xy[node] * (edge + half), name, height)
             continue
         write(

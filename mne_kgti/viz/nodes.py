@@ -60,7 +60,7 @@ def plot_degree(
     weighted = weighted or panels[0].measure == "strength"
     values = [node_degrees(panel, direction, weighted) for panel in panels]
     tops = scale_tops(values, scale, vmax)
-    canvas = Canvas(make_layout(panels[0].names, info, pos), show_names)
+    canvas = Canvas(make_layout(panels[0].names, info, pos), show_names, circles=True)
     figure, grid = canvas.axes(axes, len(panels), n_cols)
     label = "Total " if direction == "total" else f"{direction.capitalize()}-"
     label += "strength" if weighted else "degree"
@@ -142,11 +142,14 @@ def draw_signed(
     """Colour the nodes by signed values, and ring the ``marked`` ones."""
     colors, good = colors_for(top, signed=True), ~np.isnan(values)
     xy, radius = canvas.layout.xy, min(0.42 * canvas.layout.spacing, 0.1)
-    radius = max(radius, 0.015) if len(xy) > 100 else 0.75 * radius
+    # Where every node is named, the names need the room between the nodes.
+    radius = max(radius, 0.015) if len(xy) > 100 else 0.6 * radius
+    radii = np.full(len(xy), radius)
     fill = colors.to_rgba(values[good])
     discs(ax, xy[good], radius, facecolors=fill, edgecolors=MUTED, gid="values")
     if marked is not None and marked.any():
         ring = dict(facecolors="none", edgecolors="black", linewidths=1.4)
-        discs(ax, xy[marked], 1.25 * radius, gid="significant", **ring)
-    canvas.nodes(ax, ~good, np.abs(values), radius)
+        radii[marked] *= 1.25
+        discs(ax, xy[marked], radii[marked], gid="significant", **ring)
+    canvas.nodes(ax, ~good, np.abs(values), radii)
     canvas.color_key(ax, colors, label)

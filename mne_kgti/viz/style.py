@@ -137,7 +137,7 @@ def add_colorbar(
         colors,
         cax=cax,
         orientation="horizontal" if horizontal else "vertical",
-        ticks=MaxNLocator(3 if horizontal else 5, steps=[1, 2, 5, 10]),
+        ticks=MaxNLocator(4 if horizontal else 5, steps=[1, 2, 5, 10]),
         format="%g",
     )
     bar.set_label(label, fontsize=SMALL, labelpad=2, parse_math=False)
