@@ -124,6 +124,9 @@ def _fit_text(con: Any) -> str:
     text = [
         "Each channel was modelled as a sum of kernel functions of the other channels "
         "(Moscu et al., 2020)."
+        if paper
+        else "Each node was predicted from its own past and from linear and kernel "
+        "functions of the other nodes' past (after Moscu et al., 2020)."
     ]
     if "kernel" in options:
         text.append(
@@ -139,7 +142,8 @@ def _fit_text(con: Any) -> str:
     if con.method == "OnlineKernelGraph":
         text += _online_text(options, said, paper)
     elif "alpha" in options:
-        text += _batch_text(options, said)
+        unmixed = any("unmixed" in step for step in found.get("cleaning", []))
+        text += _batch_text(options, said, unmixed)
     if con.is_epoched:
         text.append("Each epoch was fitted alone.")
     if options.get("groups"):
@@ -154,21 +158,38 @@ def _fit_text(con: Any) -> str:
     return " ".join(text)
 
 
-def _batch_text(options: dict[str, Any], said: dict[str, str]) -> list[str]:
+def _batch_text(
+    options: dict[str, Any], said: dict[str, str], unmixed: bool
+) -> list[str]:
     text = [
-        "It was solved by least squares, and each source was tested given the "
-        "target's own past and the other selected sources, with the false discovery "
-        f"rate held at {said['alpha']} (Benjamini and Hochberg, 1995)."
+        "Its terms, which could include products of two nodes, were selected stepwise "
+        "and fitted by least squares. Each source was given a score test, conditional "
+        "on the target's own past and the other selected sources, and edges were "
+        f"chosen at a false discovery rate of {said['alpha']} (Benjamini and Hochberg, "
+        "1995). Strength is the log ratio of the target's residual variance without "
+        "and with the source, less what chance gives."
     ]
     if options.get("leakage"):
-        text.append(_GUARD)
+        text += [
+            _GUARD,
+            "A mostly linear edge had to exceed the echo of any stronger edge in the "
+            "opposite direction.",
+        ]
+        if unmixed:
+            text.append(
+                "Between unmixed nodes, an edge far weaker than the strongest from its "
+                "source or into its target was dropped as cross-talk."
+            )
     if options.get("fmin") is not None or options.get("fmax") is not None:
         bands = [
             f"from {low or 0:g} Hz "
             + ("upwards" if high is None else f"to {high:g} Hz")
             for low, high in np.broadcast(options["fmin"], options["fmax"])
         ]
-        text.append(f"Edges were measured {' and '.join(bands)}.")
+        text.append(
+            "The fit was split by frequency, and edges were tested "
+            f"{' and '.join(bands)}{', each band corrected alone' * (len(bands) > 1)}."
+        )
     return text
 
 
@@ -193,7 +214,7 @@ def _online_text(
             f"An edge had at least {SHARE_OF_LARGEST} of the largest norm, untested."
         )
     else:
-        text += ["Edges were tested on the recent data.", _GUARD]
+        text += ["Edges were chosen by an approximate test on the recent data.", _GUARD]
     return text
 
 
@@ -206,6 +227,7 @@ def _test_text(test: Comparison) -> str:
     )[test.quantity]
     return (
         f"Graphs were compared on their unthresholded {tested}. Tests were two-sided, "
+        "on an inverse hyperbolic sine scale, "
         f"with {test.n_permutations:,} permutations, and corrected for the family-wise "
         "error over edges by the largest statistic. Sets of joined edges were tested "
         "with the network-based statistic (Zalesky et al., 2010). Density and mean "

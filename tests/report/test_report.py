@@ -63,10 +63,17 @@ def test_one_subject(tmp_path):
         "<b>Cz</b> Fz 0.503 3e-05 0.032 $a_$ <b>Cz</b> 0.25 3e-05 0.032"
     )
     assert text["Cleaning and guards"] == "Notched <u>60 Hz</u>."
-    for fact in ("3 channels", "1,234 samples at 100 Hz", "1.5 SD", "50 ms", "at 0.01"):
+    for fact in (
+        "3 channels",
+        "1,234 samples at 100 Hz",
+        "1.5 SD",
+        "50 ms",
+        "rate of 0.01",
+    ):
         assert fact in text["Methods"]
     assert "doi:10.1109/ICASSP40776.2020.9053148" in text["Methods"]
     assert "Nolte G, Bai" in text["Methods"]
+    assert "cross-talk" not in text["Methods"]  # nothing was unmixed
 
 
 def test_methods_claim_only_what_was_done():
@@ -129,4 +136,5 @@ def test_a_fitted_model_of_real_eeg(data_dir):
     text = sections(kg.KernelGraph().fit(raw), info=raw.info)
     assert {"Patterns", "The strongest edge's function", "Model checks"} <= text.keys()
     assert "average reference" in text["Methods"]
+    assert "cross-talk" in text["Methods"]
     assert "Delay (s)" in text["Strongest edges"]
