@@ -47,7 +47,8 @@ html_static_path = ["_static"]
 html_css_files = ["style.css"]
 html_show_sourcelink = False
 html_sidebars = {"index": []}
-html_theme_options = {"secondary_sidebar_items": ["page-toc"]}
+# A second sidebar would squeeze the figures, and clip lines of code.
+html_theme_options: dict[str, Any] = {"secondary_sidebar_items": []}
 html_math_renderer = "mathml"
 
 

@@ -22,6 +22,9 @@ mne.set_log_level("warning")
 raw, truth = kg.simulation.lorenz(n_times=300)
 model = kg.OnlineKernelGraph.from_paper("lorenz", history=1).fit(raw)
 kg.viz.plot_convergence(model, truth, samples=[50, 150, 250])
+# sphinx_gallery_start_ignore
+assert kg.metrics.eier(model.get_connectivity(), truth) == 0
+# sphinx_gallery_end_ignore
 
 # %%
 # The error rate falls to zero within 300 samples, as published.

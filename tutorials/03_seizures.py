@@ -107,7 +107,18 @@ def claims(con):
 
 graphs = {"Algorithm 1": relative, "KernelGraph": tested}
 columns = {(a, b): claims(con) for a in graphs for b, con in graphs[a].items()}
-print(pd.DataFrame(columns).round(1))
+degrees = pd.DataFrame(columns)
+print(degrees.round(1))
+# sphinx_gallery_start_ignore
+gains = degrees.xs("ictal", axis=1, level=1) > degrees.xs("preictal", axis=1, level=1)
+assert gains[:3].to_numpy().tolist() == [[False, True]] * 3
+sent = degrees.xs("ictal", axis=1, level=1)
+assert (sent.loc["75-76, mean out"] > sent.loc["75-76, mean in"]).all()
+for rule, winner in [(relative, "preictal"), (common, "ictal")]:
+    assert max(rule, key=lambda name: kg.metrics.density(rule[name])) == winner
+by_interval = counts.groupby("interval")["edges"]
+assert by_interval.min()["ictal"] > 2 * by_interval.max()["preictal"]
+# sphinx_gallery_end_ignore
 
 # %%
 # What replicates

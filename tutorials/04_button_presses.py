@@ -39,7 +39,7 @@ kg.viz.plot_time_course(con)
 # --------------------
 # An edge that is found in one window and not in another has not been shown to differ
 # between them. That takes a test, corrected over all edges and times. It fits blocks of
-# trials separately, and compares each window with the time before the stimulus.
+# trials separately, and compares each window with the time long before the press.
 
 test = kg.stats.compare_baseline(epochs, baseline=(None, -0.75), rng=0, **options)
 print(f"{len(epochs)} trials")
@@ -122,6 +122,9 @@ for task in tasks:
 
 table = pd.concat(tables)[["a", "b", "pvalue"]]
 print(table.rename(columns=dict(zip("ab", groups, strict=True))).round(3))
+# sphinx_gallery_start_ignore
+assert (np.diff(table.xs("density", level=1)[["a", "b"]], axis=0) > 0).all()
+# sphinx_gallery_end_ignore
 
 # %%
 # Our network never changes, yet the density climbs from task to task: the running

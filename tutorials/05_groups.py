@@ -90,6 +90,11 @@ results = {
     "strength, given alpha": summary(quantity="strength", covariates=log_alpha),
 }
 print(pd.DataFrame.from_dict(results, orient="index").round(3))
+# sphinx_gallery_start_ignore
+assert r > 0 and p < 0.05
+assert results["default"]["density: p"] < 0.05
+assert results["default"]["density: g"] > results["default, given alpha"]["density: g"]
+# sphinx_gallery_end_ignore
 
 # %%
 # By the default test the healthy group has the denser graphs, and the gap narrows once

@@ -59,6 +59,9 @@ stream = kg.kernel_connectivity_stream(raw, until_stable=True)
 *_, last = stream
 print(stream.stop_reason)
 print(f"EIER against the first network: {kg.metrics.eier(last, before):.1f}%")
+# sphinx_gallery_start_ignore
+assert last.attrs["stable"] and last.attrs["time"] < 60
+# sphinx_gallery_end_ignore
 
 # %%
 # Pause and resume

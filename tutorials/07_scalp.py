@@ -30,6 +30,11 @@ graphs = {
     "Default": kg.kernel_connectivity(mixed),
 }
 kg.viz.plot_graph(graphs, mixed.info, show_names=False)
+# sphinx_gallery_start_ignore
+assert kg.metrics.density(graphs["Unguarded"]) > 10 * kg.metrics.density(
+    graphs["Default"]
+)
+# sphinx_gallery_end_ignore
 
 # %%
 # Two defences are on by default. The leakage guard asks each edge for an asymmetry in
@@ -84,7 +89,7 @@ print(f"Cz reference, default:          {agreement(raw, single):.2f}")
 # -------
 # A filter smears the past into the present, and the past is what the model reads. Name
 # the band with ``fmin`` and ``fmax``, and a wide filter hardly matters. A narrow one
-# destroys information that nothing can restore, so **do not band-pass first**.
+# changes the graph even within its own band, so **do not band-pass first**.
 
 wide, narrow = raw.copy().filter(0.5, 45), raw.copy().filter(8, 13)
 print(f"0.5-45 Hz, no band named: {agreement(raw, wide):.2f}")
