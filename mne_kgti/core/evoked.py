@@ -1,14 +1,15 @@
 """Remove whatever is time-locked across the trials of one condition."""
 
 import numpy as np
-from scipy import fft
+from scipy import fft, signal
 
 _BATCH = 256
 
 
 def _whitened(trials: np.ndarray) -> np.ndarray:
     """Return each trial's spectra, flattened on average, as one unit vector."""
-    spectra = fft.rfft(np.diff(trials).astype(np.float32))[..., 1:]
+    steps = np.diff(trials) * signal.windows.tukey(trials.shape[-1] - 1, 0.25)
+    spectra = fft.rfft(steps.astype(np.float32))[..., 1:]
     spectra /= np.sqrt(np.mean(np.abs(spectra) ** 2, axis=0)) + 1e-20
     spectra /= np.linalg.norm(spectra, axis=(1, 2), keepdims=True) + 1e-20
     return spectra

@@ -8,7 +8,7 @@ import numpy as np
 from .bands import split_by_band
 from .features import Signals
 from .leakage import echo_pvalue, lagged_asymmetry
-from .moments import CACHE_BYTES, Moments
+from .moments import Moments
 from .resources import thread_map
 from .significance import from_cauchy, to_cauchy
 from .strength import full_linear_gain, positive
@@ -35,8 +35,8 @@ def working_memory(
     series = n_channels * n_features
     # The guard's filtered copies are gone by the time that the moments are built.
     guard = 8.0 * n_channels * n_times + 400.0 * n_lags * n_channels**2
-    gram = min(CACHE_BYTES, 8.0 * (series * (depth + 1)) ** 2)
-    moments = 8.0 * series**2 * (depth + 1) + gram + 12 * series * n_lags * n_channels
+    full = 32.0 * min(n_channels * n_lags, n_times / 5) ** 2
+    moments = 8.0 * series**2 * (depth + 1) + full + 12 * series * n_lags * n_channels
     return 10.0 * n_channels * n_times + max(guard, moments)
 
 

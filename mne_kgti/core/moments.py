@@ -1,6 +1,6 @@
 """Exact second moments of all lagged features, from cross-correlations."""
 
-import threading
+from typing import NamedTuple
 
 import numba
 import numpy as np
@@ -15,42 +15,107 @@ from .features import (
     span_times,
     usable_spans,
 )
-from .resources import thread_map
 
-# Every column is treated as if it held this much white noise, in standard deviations.
+# Every signal is treated as if it held this much white noise, in standard deviations.
 # It only keeps filtered data solvable: more lets neighbours stand in for a past.
 NOISE_FLOOR = 3e-4
 # More for the nonlinear features, whose moments come from single precision.
 _FEATURE_FLOOR = 3e-2
-_EXTRA_LAGS = 4
-CACHE_BYTES = 400e6
+_EXTRA_LAGS = 4  # of a nonlinear feature, beyond those that are tested
+
+
+class _Columns(NamedTuple):
+    """What is known of each column: one series at one lag."""
+
+    series: np.ndarray
+    lag: np.ndarray
+    mean: np.ndarray
+    ridge: np.ndarray
+    ends: np.ndarray  # its values where each run of rows starts and stops
+
+
+class _Runs(NamedTuple):
+    """Some columns, with all the shorter lags of their series."""
+
+    columns: np.ndarray
+    ends: np.ndarray
+    place: np.ndarray  # of each column that was asked for
 
 
 @numba.njit(cache=True, nogil=True)
-def _accumulate(
-    slab: np.ndarray,
-    first_row: np.ndarray,
-    first_columns: np.ndarray,
-    heads: np.ndarray,
-) -> None:
-    """Turn differences along each diagonal into moments, from the lag-0 borders."""
-    for column in range(slab.shape[1]):
-        slab[0, column] = first_row[column]
-    for lag in range(1, len(slab)):
-        row, above = slab[lag, 1:], slab[lag - 1]
-        for column in range(len(row)):
-            row[column] += above[column]
-        for series in range(len(heads)):
-            slab[lag, heads[series]] = first_columns[series, lag]
+def _runs(known: _Columns, asked: np.ndarray) -> _Runs:
+    size = np.zeros(known.series[-1] + 1, np.int64)
+    head = np.zeros_like(size)
+    for column in asked:
+        series = known.series[column]
+        size[series] = max(size[series], known.lag[column] + 1)
+        head[series] = column - known.lag[column]
+    total = 0
+    for count in size:
+        total += count
+    columns, ends = np.empty(total, np.int64), np.empty((total, known.ends.shape[1]))
+    place, i = np.empty_like(asked), 0
+    for series in range(len(size)):
+        for lag in range(size[series]):
+            columns[i] = head[series] + lag
+            source, target = known.ends[columns[i]], ends[i]
+            for k in range(len(source)):
+                target[k] = source[k]
+            i += 1
+        head[series] = i - size[series]
+    for j in range(len(asked)):
+        place[j] = head[known.series[asked[j]]] + known.lag[asked[j]]
+    return _Runs(columns, ends, place)
 
 
 @numba.njit(cache=True, nogil=True)
-def _take(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    out = np.empty((len(rows), len(columns)))
-    for i in range(len(rows)):
-        row = matrix[rows[i]]
-        for j in range(len(columns)):
-            out[i, j] = row[np.uint64(columns[j])]
+def _gram(
+    known: _Columns,
+    lagged: np.ndarray,
+    sign: np.ndarray,
+    n_rows: int,
+    asked: np.ndarray,
+    across: _Runs,
+    place: np.ndarray,
+) -> np.ndarray:
+    """Add up the changes along each diagonal, from the moments that have a lag of 0."""
+    down = _runs(known, asked)
+    for i in range(len(down.ends)):
+        for k in range(len(sign)):
+            down.ends[i, k] *= sign[k]
+    block = np.dot(down.ends, across.ends.T)
+    width, n_heads = len(across.columns), 0
+    series, lags = np.empty(width, np.uint64), np.empty(width, np.uint64)
+    sums, heads = np.empty(width), np.empty(width, np.uint64)
+    for j in range(width):
+        column = across.columns[j]
+        series[j], lags[j] = known.series[column], known.lag[column]
+        sums[j], heads[n_heads] = n_rows * known.mean[column], j
+        n_heads += lags[j] == 0
+    for i in range(len(block)):
+        column, row = down.columns[i], block[i]
+        own, lag, mean = known.series[column], known.lag[column], known.mean[column]
+        if lag == 0:
+            correlation = lagged[own]
+            for j in range(width):
+                row[j] = correlation[lags[j], series[j]] - mean * sums[j]
+        else:
+            shifted, above = row[1:], block[i - 1]
+            for j in range(width - 1):
+                shifted[j] += above[j]
+            for j in heads[:n_heads]:
+                row[j] = lagged[series[j], lag, own] - mean * sums[j]
+    where = np.full(len(known.lag), -1)
+    for j in range(width):
+        where[across.columns[j]] = j
+    out = np.empty((len(asked), len(place)))
+    for i in range(len(asked)):
+        row, kept, diagonal = block[down.place[i]], out[i], where[asked[i]]
+        for j in range(len(place)):
+            kept[j] = (
+                row[np.uint64(place[j])]
+                + (place[j] == diagonal) * known.ridge[asked[i]]
+            )
     return out
 
 
@@ -70,6 +135,15 @@ class Moments:
         The longest lag of a signal itself.
     n_threads : int
         The threads to use.
+
+    Attributes
+    ----------
+    terms, series, means : ndarray
+        The term, the series (channel and feature) and the mean of each column.
+    tested : ndarray
+        The columns at lags 1 to ``n_lags``, by channel, then feature, then lag.
+    blocks : ndarray
+        For each channel, the moments among its tested columns.
     """
 
     def __init__(
@@ -82,13 +156,13 @@ class Moments:
         self.n_rows = len(self.times)
         self.ridge = NOISE_FLOOR**2 * self.n_rows
 
-        depths = [depth] + [nonlinear_depth(n_lags, depth)] * (n_features - 1)
+        depths = [depth] + [min(depth, n_lags + _EXTRA_LAGS)] * (n_features - 1)
         one = np.vstack(
             [make_terms(0, k, np.arange(d + 1)) for k, d in enumerate(depths)]
         )
         self.terms = np.tile(one, (n_channels, 1))
         self.terms[:, CHANNEL] = np.repeat(np.arange(n_channels), len(one))
-        lags = self.terms[:, LAG]
+        lags = self.terms[:, LAG].copy()
         self.series = self.terms[:, CHANNEL] * n_features + self.terms[:, FEATURE]
         self.heads = np.append(np.flatnonzero(lags == 0), len(lags))
         self.tested = np.flatnonzero((lags >= 1) & (lags <= n_lags))
@@ -98,27 +172,25 @@ class Moments:
             signals, series, rows, depth, np.float32, n_threads
         )
         # Filtered signals span seven decades of power, which takes double precision.
-        exact = correlate(signals, series[linear], rows, depth, np.float64, n_threads)
-        self._lagged[linear, :, linear] = exact[0]
-        ends = signals.gather(self.terms, rows.T.ravel())
-        sign = np.repeat([1.0, -1.0], len(rows))
-        sums = np.cumsum(np.where(lags > 0, ends @ sign, 0.0))
-        sums += (totals - sums[self.heads[:-1]])[self.series]
-        self.means = sums / self.n_rows
-        # Centring changes along a diagonal as two more segment ends would.
-        centres = np.column_stack([np.roll(sums, 1), sums]) / np.sqrt(self.n_rows)
-        self._ends = np.hstack([ends, centres])
-        self._sign = np.append(sign, [1.0, -1.0])
-
-        # Rows are kept in the order of asking, so that no memory is touched in vain.
-        self._cache = np.empty(
-            (min(len(lags), int(CACHE_BYTES / 8 / len(lags))), len(lags))
+        exact = correlate(
+            signals, series[linear].copy(), rows, depth, np.float64, n_threads
         )
-        self._place, self._n_cached = np.full(len(totals), -1), 0
-        self._lock = threading.Lock()
-        self._locks = [threading.Lock() for _ in totals]
+        self._lagged[linear, :, linear] = exact[0]
+
+        # Centring changes along a diagonal as two more ends would: they come last.
+        ends = signals.gather(self.terms, np.append(rows.T, [0, 0]))
+        self._sign = np.append(np.repeat([1.0, -1.0], len(rows)), [1.0, -1.0])
+        sums = np.cumsum(np.where(lags > 0, ends[:, :-2] @ self._sign[:-2], 0.0))
+        sums += (totals - sums[self.heads[:-1]])[self.series]
+        ends[:, -2:] = np.column_stack([np.roll(sums, 1), sums]) / np.sqrt(self.n_rows)
+        self.means = sums / self.n_rows
+        floor = np.where(self.terms[:, FEATURE], _FEATURE_FLOOR, NOISE_FLOOR)
+        self._known = _Columns(
+            self.series, lags, self.means, floor**2 * self.n_rows, ends
+        )
+        self._tested = _runs(self._known, self.tested)
         self.blocks = np.stack(
-            list(thread_map(self._tested_block, range(n_channels), n_threads))
+            [self.gram(c, c) for c in self.tested.reshape(n_channels, -1)]
         )
 
     def columns(self, channel: int, feature: int = 0, first: int = 1) -> np.ndarray:
@@ -126,64 +198,19 @@ class Moments:
         series = channel * self.signals.n_features + feature
         return np.arange(self.heads[series] + first, self.heads[series + 1])
 
-    def _fill(self, series: int, slab: np.ndarray, span: slice) -> np.ndarray:
-        """Write the first rows of ``series`` against the whole channels in ``span``."""
-        head = self.heads[series]
-        own = slice(head, head + len(slab))
-        np.matmul(self._ends[own] * self._sign, self._ends[span].T, out=slab)
-        lags, others = self.terms[span, LAG], self.series[span]
-        means, heads = self.n_rows * self.means[span], np.flatnonzero(lags == 0)
-        first_row = self._lagged[series, lags, others] - self.means[head] * means
-        first_columns = self._lagged[others[heads], : len(slab), series]
-        first_columns -= np.outer(means[heads], self.means[own])
-        _accumulate(slab, first_row, first_columns, heads)
-        floor = _FEATURE_FLOOR if self.terms[head, FEATURE] else NOISE_FLOOR
-        diagonal = np.arange(len(slab))
-        slab[diagonal, diagonal + head - (span.start or 0)] += floor**2 * self.n_rows
-        return slab
-
-    def _tested_block(self, channel: int) -> np.ndarray:
-        """Return the moments among the tested columns of one channel."""
-        n_features = self.signals.n_features
-        width = self.heads[n_features]
-        span = slice(channel * width, (channel + 1) * width)
-        slabs = [
-            self._fill(
-                channel * n_features + k, np.empty((self.n_lags + 1, width)), span
-            )
-            for k in range(n_features)
-        ]
-        rows = np.vstack([slab[1:] for slab in slabs])
-        return rows[:, self.tested[: len(rows)]]
-
-    def _keep(self, series: int) -> None:
-        """Put the rows of a series in the cache, if there is room for them."""
-        size = self.heads[series + 1] - self.heads[series]
-        with self._locks[series]:
-            with self._lock:
-                first = self._n_cached
-                if self._place[series] >= 0 or first + size > len(self._cache):
-                    return
-                self._n_cached += size
-            self._fill(series, self._cache[first : first + size], slice(None))
-            self._place[series] = first
+    def _against(
+        self, rows: np.ndarray, across: _Runs, place: np.ndarray
+    ) -> np.ndarray:
+        return _gram(
+            self._known, self._lagged, self._sign, self.n_rows, rows, across, place
+        )
 
     def gram(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """Return the moments between two sets of columns."""
-        series, lags = self.series[rows], self.terms[rows, LAG]
-        for one in set(series[self._place[series] < 0].tolist()):
-            self._keep(one)
-        place = self._place[series]
-        out = _take(self._cache, np.maximum(place + lags, 0), columns)
-        for one in set(series[place < 0].tolist()):
-            wanted = series == one
-            slab = np.empty((lags[wanted].max() + 1, len(self.terms)))
-            out[wanted] = _take(
-                self._fill(one, slab, slice(None)), lags[wanted], columns
-            )
-        return out
+        across = _runs(self._known, columns)
+        return self._against(rows, across, across.place)
 
-
-def nonlinear_depth(n_lags: int, depth: int) -> int:
-    """Return the longest lag of the nonlinear features."""
-    return min(depth, n_lags + _EXTRA_LAGS)
+    def watch(self, rows: np.ndarray, target: int) -> np.ndarray:
+        """Return the moments with every tested column, and last with ``target`` now."""
+        now = target * self.signals.n_features * (self.n_lags + 1)
+        return self._against(rows, self._tested, np.append(self._tested.place, now))

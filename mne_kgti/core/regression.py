@@ -76,7 +76,7 @@ class Regression:
         self.moments, self.target, self.capacity = moments, target, capacity
         self.now = moments.columns(target, first=0)[:1]
         self.watched = np.append(moments.tested, self.now)
-        self.score = moments.gram(self.now, self.watched)[0]
+        self.score = moments.watch(self.now, target)[0]
         diagonals = np.einsum("sii->si", moments.blocks)
         self.variance = np.append(diagonals, self.score[-1])
         self._residual: tuple[np.ndarray | None, np.ndarray] = None, self.score
@@ -178,7 +178,7 @@ class Regression:
         order, inverse = self.choose(gram, score, price, most)
         taken = columns[order]
         terms, means = moments.terms[taken], moments.means[taken]
-        rows = moments.gram(taken, self.watched)
+        rows = moments.watch(taken, self.target)
         return taken, self.extend(
             taken, terms, means, loadings[:, order], inverse, rows
         )

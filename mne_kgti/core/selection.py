@@ -68,11 +68,14 @@ def select_model(
             break
         budget -= added
         # Without a strong parent's whole past, its other children stand in for it.
-        for series in np.argsort(-gains)[: MAX_DEEP + 1]:
-            if n_deep and series not in deepened and gains[series] > _STRONG:
-                model.include(moments.columns(*divmod(series, n_features)))
-                deepened.add(series)
-                n_deep -= 1
+        best = np.argsort(-gains)[: MAX_DEEP + 1]
+        strong = [s for s in best if gains[s] > _STRONG and s not in deepened][:n_deep]
+        if strong:
+            model.include(
+                np.hstack([moments.columns(*divmod(s, n_features)) for s in strong])
+            )
+            deepened.update(strong)
+            n_deep -= len(strong)
     weight = gains.reshape(-1, n_features).sum(axis=1)
     weight[target] = np.inf
     for _ in range(_PRODUCT_ROUNDS):

@@ -71,6 +71,8 @@ def _attributes(graphs: Sequence[Graph], measure: str) -> dict[str, Any]:
         n_epochs_used=sum(graph.n_epochs for graph in graphs),
         measure=measure,
         bads=_to_json([name for name in first.names if name in bads]),
+        # rename_nodes() knows nothing of bads, which these names keep pointing at.
+        fitted_names=_to_json(list(first.names)),
         settings=_to_json(first.settings),
         diagnostics=_to_json(first.diagnostics),
         n_samples=sum(int(graph.n_samples) for graph in graphs),
@@ -149,7 +151,8 @@ def stack_times(
 def good_nodes(con: Any) -> np.ndarray:
     """Return the mask of the nodes of a result that took part in the fit."""
     bads = set(json.loads(con.attrs.get("bads", "[]")))
-    return np.array([str(name) not in bads for name in con.names])
+    names = json.loads(con.attrs.get("fitted_names", "null")) or con.names
+    return np.array([str(name) not in bads for name in names])
 
 
 def carried(con: Any, key: str) -> np.ndarray | None:

@@ -10,6 +10,7 @@ from ..core.features import Kernel
 from ..core.kernels import check_kernel
 
 MAX_KERNELS = 4
+MAX_LAGS = 128
 
 
 def _within(value: Any, low: float, high: float, kind: type = Real) -> bool:
@@ -72,10 +73,10 @@ def check_options(options: Mapping[str, Any]) -> None:
     if n_lags is not None and delay is not None:
         raise ValueError("Give the reach as n_lags or as max_delay, not both.")
     _require(
-        n_lags is None or _within(n_lags, 0, np.inf, Integral),
+        n_lags is None or _within(n_lags, 0, MAX_LAGS + 1, Integral),
         "n_lags",
         n_lags,
-        "a positive whole number",
+        f"a whole number from 1 to the limit of {MAX_LAGS} (max_delay reaches further)",
     )
     _require(
         delay is None or _within(delay, 0, np.inf),

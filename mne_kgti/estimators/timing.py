@@ -11,10 +11,10 @@ from ..core.spectrum import band_edge
 from ..recording.recording import Recording
 from .channels import Channels
 from .preparation import sample_spectrum
+from .settings import MAX_LAGS
 
 DEFAULT_DELAY = 0.05
 MIN_LAGS = 5
-MAX_LAGS = 128
 _ENOUGH_LAGS = 12.5  # the rate is divided as long as this many lags span the reach
 _OWN_LAGS = 30
 _MIN_ROWS = 30
@@ -69,7 +69,7 @@ def choose_timing(
     if lags > MAX_LAGS:
         raise ValueError(
             f"The reach takes {lags} lags at {working:g} Hz, and the limit is {MAX_LAGS}. "
-            "Give it in seconds with max_delay, or shorten it."
+            "Shorten max_delay, or lower fmax."
         )
     note = (
         f"The data were resampled to {working:g} Hz, {reason}." if ratio < 1 else None

@@ -31,8 +31,8 @@ def span_positions(recording: Recording) -> np.ndarray:
         after = np.hstack([b[good] for b in recording.blocks(span)])
         after = np.diff(np.arange(1, len(good) + 1) @ after)
         shift = _shift(before, after) if len(after) > 3 else None
-        positions[i] = positions[i - 1] * (i > 0) + (
-            len(before) + 1 if shift is None else shift
-        )
+        if i:
+            step = len(before) + 1 if shift is None else shift
+            positions[i] = positions[i - 1] + step
         before = after
     return positions

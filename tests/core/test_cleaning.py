@@ -1,0 +1,79 @@
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from scipy import signal
+
+from mne_kgti.core import resampling
+from mne_kgti.core.cleaning import find_glitches, remove_lines, remove_offsets
+from mne_kgti.core.evoked import remove_evoked
+from mne_kgti.core.spectrum import band_edge, mains_lines, power_spectrum
+
+
+def noise(*shape, seed=0):
+    return np.random.default_rng(seed).standard_normal(shape)
+
+
+def spectrum(x, sfreq, seconds=2):
+    return power_spectrum(np.split(x, x.shape[1] // (seconds * sfreq), axis=1), sfreq)
+
+
+@pytest.mark.parametrize("line", [50, 60])
+def test_a_wandering_line_is_found_and_removed(line):
+    t = np.arange(20 * 250) / 250
+    phase = 2 * np.pi * np.cumsum(line + 0.3 * np.sin(t)) / 250
+    hum = 5 * np.sin(phase + np.arange(3)[:, None])
+    background = noise(3, len(t))
+    assert mains_lines(spectrum(background, 250), 250) == []
+    lines = mains_lines(spectrum(background + hum, 250), 250)
+    assert [round(centre) for centre, _ in lines] == [line]
+    kept = background.copy()
+    for x in (hum, kept):
+        remove_lines(x, lines, 250)
+    assert hum.std() < 0.01
+    assert np.var(kept - background) < 0.05
+
+
+def test_the_band_edge_is_that_of_upsampling_and_not_of_a_slope():
+    upsampled = signal.resample(noise(3, 2560), 8 * 2560, axis=1)
+    assert band_edge(spectrum(upsampled, 1024, 1)) == pytest.approx(64, abs=2)
+    steep = signal.sosfilt(signal.butter(2, 10, fs=1024, output="sos"), noise(3, 20480))
+    assert band_edge(spectrum(steep + 1e-4 * noise(3, 20480, seed=1), 1024, 1)) is None
+
+
+def test_drift_goes_and_the_signal_stays():
+    background = noise(2, 5000)
+    x = background + 1e6 + np.linspace(0, 1e3, 5000)
+    remove_offsets(x, np.array([[0, 5000]]), 1000)
+    assert np.var(x - background) < 0.01
+
+
+def test_glitches_are_marked_but_segment_ends_are_not():
+    x = noise(2, 4000)
+    x[:, 2000:] += 1000
+    x[1, 700] += 60
+    marked = np.flatnonzero(find_glitches(x, np.array([[0, 2000], [2000, 4000]])))
+    assert 700 in marked
+    assert np.abs(marked - 700).max() <= 4
+
+
+def test_only_time_locked_responses_are_removed():
+    background, starts = noise(4, 40 * 100), np.arange(40) * 100
+    assert remove_evoked(background.copy(), starts, 100) == 0
+    t = np.arange(100) - 50 - 2 * noise(40, 1, seed=1)
+    response = np.tile((4 * np.exp(-0.5 * (t / 3) ** 2)).ravel(), (4, 1))
+    x = background + response
+    assert 2 <= remove_evoked(x, starts, 100) <= 6
+    assert abs(np.mean(x * response)) < 0.05 * np.mean(response**2)
+
+
+@pytest.mark.parametrize("ratio", [Fraction(1, 4), Fraction(5, 8)])
+def test_resampling_in_pieces_equals_resampling_at_once(ratio, monkeypatch):
+    monkeypatch.setattr(resampling, "_PIECE_VALUES", 1)
+    x = noise(2, 20001)
+    out = np.empty((2, resampling.resampled_size(20001, ratio)))
+    resampling.resample_into(out, lambda a, b: x[:, a:b], 20001, ratio)
+    whole = signal.resample_poly(
+        x, ratio.numerator, ratio.denominator, axis=1, padtype="reflect"
+    )
+    np.testing.assert_allclose(out, whole, atol=1e-4)
