@@ -8,6 +8,7 @@ _SHORT = 32  # samples
 _GLITCH = 12.0  # standard deviations of the step between samples
 _GLITCH_MARGIN = 3
 _SAMPLES_PER_GLITCH = 100
+_GLITCH_BUDGET = 50_000  # cuts times channels
 
 
 def _subtract_local_fit(x: np.ndarray, basis: np.ndarray, solver: np.ndarray) -> None:
@@ -96,8 +97,9 @@ def find_glitches(x: np.ndarray, spans: np.ndarray) -> np.ndarray:
             size[large] = np.maximum(size[large], steps[large] / usual)
             steps[large] = 0
     hits = np.flatnonzero(size)
-    # Each cut costs a history, so where they abound only the largest are made.
-    hits = hits[np.argsort(-size[hits])[: len(size) // _SAMPLES_PER_GLITCH]]
+    # Each cut costs samples and time, so where they abound only the largest are made.
+    most = min(len(size) // _SAMPLES_PER_GLITCH, _GLITCH_BUDGET // len(x))
+    hits = hits[np.argsort(-size[hits])[:most]]
     mask = np.zeros(len(size), bool)
     around = hits[:, None] + np.arange(1 - _GLITCH_MARGIN, _GLITCH_MARGIN + 1)
     mask[around.clip(0, len(mask) - 1)] = True

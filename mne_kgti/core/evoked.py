@@ -4,15 +4,24 @@ import numpy as np
 from scipy import fft, signal
 
 _BATCH = 256
+_ROUNDS = 3
 
 
-def _whitened(trials: np.ndarray) -> np.ndarray:
-    """Return each trial's spectra, flattened on average, as one unit vector."""
+def _correlations(trials: np.ndarray) -> tuple[np.ndarray, float]:
+    """Return the correlations between whitened trials, less 1 on the diagonal.
+
+    Also returns their SD by chance, seen with one of each pair shifted by half.
+    """
+    n = len(trials)
     steps = np.diff(trials) * signal.windows.tukey(trials.shape[-1] - 1, 0.25)
     spectra = fft.rfft(steps.astype(np.float32))[..., 1:]
     spectra /= np.sqrt(np.mean(np.abs(spectra) ** 2, axis=0)) + 1e-20
     spectra /= np.linalg.norm(spectra, axis=(1, 2), keepdims=True) + 1e-20
-    return spectra
+    flat = spectra.view(np.float32).reshape(n, -1)
+    sign = np.where(np.arange(spectra.shape[-1]) % 2, np.float32(-1), np.float32(1))
+    null = flat @ (spectra * sign).view(np.float32).reshape(n, -1).T
+    chance = max(null[~np.eye(n, dtype=bool)].std(), flat.shape[1] ** -0.5)
+    return flat @ flat.T - np.eye(n), chance
 
 
 def _locked_directions(trials: np.ndarray) -> np.ndarray:
@@ -22,24 +31,23 @@ def _locked_directions(trials: np.ndarray) -> np.ndarray:
     others, which stand out as eigenvalues of the correlations between trials.
     """
     n = len(trials)
-    spectra = _whitened(trials)
-    flat = spectra.view(np.float32).reshape(n, -1)
-    # Shifting one trial of each pair by half its length shows what chance gives.
-    sign = np.where(np.arange(spectra.shape[-1]) % 2, np.float32(-1), np.float32(1))
-    shifted = (spectra * sign).view(np.float32).reshape(n, -1)
-    gram, null = flat @ flat.T - np.eye(n), flat @ shifted.T
-    chance = max(null[~np.eye(n, dtype=bool)].std(), flat.shape[1] ** -0.5)
-    found = []
-    mean = np.full(n, n**-0.5)
-    if mean @ gram @ mean > 4 * np.sqrt(2) * chance:
-        found.append(mean)
-        away = np.eye(n) - np.outer(mean, mean)
-        gram = away @ gram @ away
-    if n >= 10:
-        values, vectors = np.linalg.eigh(gram)
-        edge = 1.25 * ((1 + chance * np.sqrt(n)) ** 2 - 1)
-        found += list(vectors.T[values > edge][::-1][: n // 3])
-    return np.reshape(found, (-1, n))
+    found = np.empty((0, n))
+    gram, chance = _correlations(trials)
+    if gram.sum() / n > 4 * np.sqrt(2) * chance:
+        found = np.full((1, n), n**-0.5)
+    # Each response that goes changes the whitening, and may uncover a weaker one.
+    for _ in range(_ROUNDS * (n >= 10)):
+        away = np.eye(n) - found.T @ found
+        if len(found):
+            gram, chance = _correlations(np.tensordot(away, trials, 1))
+        values, vectors = np.linalg.eigh(away @ gram @ away)
+        edge = 1.25 * ((1 + chance * np.sqrt(n)) ** 2 - 1) + len(found) / (
+            n - len(found)
+        )
+        if values[-1] <= edge:
+            break
+        found = np.vstack([found, vectors.T[values > edge][::-1]])[: n // 3]
+    return found
 
 
 def remove_evoked(x: np.ndarray, starts: np.ndarray, size: int) -> int:

@@ -29,14 +29,16 @@ class GraphFit(NamedTuple):
 
 
 def working_memory(
-    n_channels: int, n_features: int, n_times: int, n_lags: int, depth: int
+    n_channels: int, n_features: int, sizes: np.ndarray, n_lags: int, depth: int
 ) -> float:
-    """Return roughly the most bytes that a fit holds at once, its signals included."""
+    """Return roughly the most bytes that a fit of segments of ``sizes`` holds at once."""
+    n_times = int(sizes.sum())
     series = n_channels * n_features
     # The guard's filtered copies are gone by the time that the moments are built.
     guard = 8.0 * n_channels * n_times + 400.0 * n_lags * n_channels**2
     full = 32.0 * min(n_channels * n_lags, n_times / 5) ** 2
     moments = 8.0 * series**2 * (depth + 1) + full + 12 * series * n_lags * n_channels
+    moments += 16.0 * len(sizes) * series * (depth + n_lags)
     return 10.0 * n_channels * n_times + max(guard, moments)
 
 

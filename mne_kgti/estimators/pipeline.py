@@ -58,7 +58,11 @@ class Pipeline:
         n_used = len(self.channels.used)
         require_memory(
             working_memory(
-                n_used, self.n_features, np.sum(sizes), self.timing.n_lags, depth
+                n_used,
+                self.n_features,
+                np.array(sizes)[:, 1],
+                self.timing.n_lags,
+                depth,
             ),
             f"A fit of {n_used} channels and {np.sum(sizes)} samples",
             "Pick fewer channels, or fit a part of the recording with tmin and tmax.",
