@@ -176,7 +176,7 @@ def conditions(rng, options):
 
 
 def steady(rng, options):
-    """Links that never change, and an evoked response, must not differ from anything."""
+    """Count rejections where links are steady through an evoked response."""
     show(
         "Rejections in 40 draws, 4 steady links",
         "edges",
@@ -213,10 +213,55 @@ def intervals(rng, options):
     show("95% intervals of the links", f"{np.mean(held, axis=0)[truth].mean():.0%}")
 
 
+def tell(label, test):
+    print(f"{label}: {test}, {np.sum(test.nodes.pvalue <= 0.05)} node tests")
+    print(test.components[:2], [c.edges for c in test.components[:1]])
+    print(kg.stats.to_dataframe(test).query("pvalue <= 0.05").round(4).to_string())
+    print(test.table.loc[["density"]].round(4).to_string(), flush=True)
+
+
+def findings(rng, options):
+    """Analyse the real studies, in which the truth is not known."""
+    groups = kg.datasets.load_msu()
+    a, b = ([kg.kernel_connectivity(raw) for raw in g] for g in groups.values())
+    tell("MSU, healthy less patients", kg.stats.compare_groups(a, b, **options))
+    alpha = [
+        np.log(raw.compute_psd(fmin=8, fmax=13).get_data().mean())
+        for group in groups.values()
+        for raw in group
+    ]
+    tell("Given alpha", kg.stats.compare_groups(a, b, covariates=alpha, **options))
+
+    raw = kg.datasets.load_eeglab()
+    presses = mne.Epochs(raw, event_id=["rt"], tmin=-1.2, tmax=0.8, baseline=None)
+    sliding = dict(window=0.4, step=0.4)
+    con = kg.kernel_connectivity_windows(presses, **sliding)
+    print("Button presses:", np.round(con.times, 1), kg.metrics.density(con).round(3))
+    test = kg.stats.compare_baseline(
+        presses, baseline=(None, -0.4), **sliding, **options
+    )
+    tell("Against the baseline", test)
+
+    clips = kg.datasets.load_kramer()
+    each = kg.kernel_connectivity(clips, average=False, measure="adjacency")
+    for name, mean in kg.stats.average(each, by="event_name").items():
+        print(f"{name}: density {kg.metrics.density(mean):.3f}")
+        for way in ("in", "out"):
+            degree = kg.metrics.degree(mean, way)
+            print(
+                f"  {way}-degree of 26, 73, 75, 76: {degree[[25, 72, 74, 75]].round(1)}",
+                f"of 30-50: {degree[29:50].mean():.1f}, of all: {degree.mean():.1f}",
+            )
+    test = kg.stats.compare_conditions(
+        clips, "ictal", "preictal", pair_by="seizure", **options
+    )
+    tell("Ictal less preictal", test)
+
+
 if __name__ == "__main__":
     parts = {
         part.__name__: part
-        for part in (null, power, windows, conditions, steady, intervals)
+        for part in (null, power, windows, conditions, steady, intervals, findings)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=parts, help=", ".join(parts))

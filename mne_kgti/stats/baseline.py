@@ -24,7 +24,9 @@ from .testing import run_tests
 Baseline = tuple[float | None, float | None]
 
 
-def _inside(times: np.ndarray, window: float, baseline: Baseline) -> np.ndarray:
+def _inside(
+    times: np.ndarray, window: float, sfreq: float | None, baseline: Baseline
+) -> np.ndarray:
     """Return the mask of the windows that lie within the baseline."""
     if not isinstance(baseline, tuple | list) or len(baseline) != 2:
         raise ValueError(
@@ -33,7 +35,7 @@ def _inside(times: np.ndarray, window: float, baseline: Baseline) -> np.ndarray:
     start = -np.inf if baseline[0] is None else baseline[0]
     stop = np.inf if baseline[1] is None else baseline[1]
     # Windows start on whole samples, so one may overhang by a rounding.
-    reach = 0.47 * window
+    reach = window / 2 - 0.99 / (sfreq or np.inf)
     inside = (times - reach >= start) & (times + reach <= stop)
     if inside.all() or not inside.any():
         raise ValueError(
@@ -123,9 +125,8 @@ def compare_baseline(
                 "subjects. For one subject, pass the Epochs and window=."
             )
         sample = make_cells(dict(inst=items), quantity)["inst"]
-        inside = _inside(
-            sample.axes["times"], items[0].attrs.get("window", 0), baseline
-        )
+        length, rate = items[0].attrs.get("window", 0), items[0].attrs.get("sfreq")
+        inside = _inside(sample.axes["times"], length, rate, baseline)
     else:
         model = fresh_estimator(estimator, **options)
         whole = as_recording(
@@ -138,7 +139,7 @@ def compare_baseline(
                 "window= in seconds."
             )
         windows = plan_windows(whole, window, step, tmin, tmax)
-        inside = _inside(windows.times(whole), window, baseline)
+        inside = _inside(windows.times(whole), window, whole.sfreq, baseline)
         sample = _fit_trials(model, whole, windows, window, quantity)
     return run_tests(
         dict(mean=sample),

@@ -9,7 +9,7 @@ from mne.utils import warn
 
 from ..estimators.containers import CARRIED
 from .design import Design, covariate_columns
-from .sample import Sample, as_results, count_graphs, diagnostics_of, gather, holds
+from .sample import Sample, as_results, count_graphs, gather, holds
 
 
 def choose_quantities(results: Sequence[Any], quantity: str) -> list[str]:
@@ -55,24 +55,6 @@ def _warn_of_settings(results: Sequence[Any]) -> None:
         )
 
 
-def _warn_of_noise(groups: Mapping[str, Sequence[Any]]) -> None:
-    left = {}
-    for label, group in groups.items():
-        fits = [diagnostics_of(con).get("variance_explained") for con in group]
-        if all(fits):
-            left[label] = 1 - np.median(
-                [np.median(list(f.values())) for f in fits if f]
-            )
-    if left and max(left.values()) > 2 * min(left.values()):
-        shares = ", ".join(f"{share:.1%} in {label}" for label, share in left.items())
-        warn(
-            f"The models leave unequal shares of the variance unexplained: {shares}. "
-            "If sensor noise is the cause, real links are measured differently in the "
-            "noisier recordings. Check the data, or test in a band with fmin and fmax.",
-            module="mne_kgti",
-        )
-
-
 def make_cells(lists: Mapping[str, Any], quantity: str) -> dict[str, Sample]:
     """Line up several lists of results over the same channels."""
     groups = {label: as_results(items, label) for label, items in lists.items()}
@@ -86,7 +68,6 @@ def make_cells(lists: Mapping[str, Any], quantity: str) -> dict[str, Sample]:
     results = [con for group in groups.values() for con in group]
     sample = gather(results, choose_quantities(results, quantity))
     _warn_of_settings(results)
-    _warn_of_noise(groups)
     cells, start = {}, 0
     for label, group in groups.items():
         stop = start + count_graphs(group)

@@ -77,6 +77,11 @@ class Design:
         """Test the mean against zero."""
         return cls("mean", np.ones(n_units), np.empty((n_units, 0)))
 
+    @property
+    def spread(self) -> float:
+        """The range of the effect, or 1 for a mean."""
+        return float(np.ptp(self.effect)) or 1.0
+
     def adjust(self, columns: np.ndarray, *, centre: bool = True) -> Self:
         """Add nuisance regressors."""
         size = np.abs(columns).max(axis=0, initial=0)

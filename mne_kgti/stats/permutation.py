@@ -123,6 +123,7 @@ def permute(
     versions: Versions,
     threshold: float = np.inf,
     screen: float = 0.0,
+    deflate: bool = False,
 ) -> Tested:
     """Test each column, and correct by the largest statistic of each permutation.
 
@@ -139,6 +140,8 @@ def permute(
     screen : float
         The size of z that a column needs on the first quantity to be a candidate. The
         other quantities are corrected over the candidates only.
+    deflate : bool
+        Whether to scale the last quantity so that its typical column looks like chance.
     """
     n_columns = quantities[0].shape[1]
     observed = np.zeros((len(quantities), n_columns))
@@ -160,6 +163,8 @@ def permute(
                     for null, way in zip(nulls[q], models, strict=True):
                         null.add(way.fit(left[:, some]).z(), alike[some])
                     bar.update(len(some) * (q == 0))
+    if deflate and (sizes := np.abs(observed[-1][observed[-1] != 0])).size:
+        observed[-1] /= max(1.0, np.median(sizes) / special.ndtri(0.75))
     pvalues = [
         exceedance(null.largest, np.abs(z))
         for z, own in zip(observed, nulls, strict=True)

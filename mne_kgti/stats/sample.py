@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -29,6 +29,8 @@ class Sample:
     n_rows : ndarray, shape (n_units,)
         The rows of the regression behind one graph, which set its noise. NaN for an
         estimator whose strength is no log ratio of variances.
+    unexplained : ndarray, shape (n_units,)
+        The share of the median node's variance that is not predicted. NaN if unknown.
     axes : dict of ndarray
         The ``"freqs"`` and ``"times"`` of the last axes, where there are any.
     weights : ndarray | None
@@ -39,6 +41,7 @@ class Sample:
     values: dict[str, np.ndarray]
     n_samples: np.ndarray
     n_rows: np.ndarray
+    unexplained: np.ndarray
     axes: dict[str, np.ndarray]
     weights: np.ndarray | None = None
 
@@ -51,25 +54,20 @@ class Sample:
 
     def take(self, units: slice | list[int]) -> Self:
         """Keep some units."""
-        values = {key: array[units] for key, array in self.values.items()}
-        return replace(
-            self,
-            values=values,
-            n_samples=self.n_samples[units],
-            n_rows=self.n_rows[units],
-        )
+        return self._map(lambda array: array[units])
 
     def pool(self, groups: Sequence[list[int]]) -> Self:
         """Make one unit of the mean of each group of units."""
-        values = {
-            key: np.stack([mean_present(array[group], 0) for group in groups])
-            for key, array in self.values.items()
-        }
-        n_samples, n_rows = (
-            np.array([counts[group].mean() for group in groups])
-            for counts in (self.n_samples, self.n_rows)
+        return self._map(lambda x: np.stack([mean_present(x[g], 0) for g in groups]))
+
+    def _map(self, function: Callable[[np.ndarray], np.ndarray]) -> Self:
+        return replace(
+            self,
+            values={key: function(array) for key, array in self.values.items()},
+            n_samples=function(self.n_samples),
+            n_rows=function(self.n_rows),
+            unexplained=function(self.unexplained),
         )
-        return replace(self, values=values, n_samples=n_samples, n_rows=n_rows)
 
 
 def is_result(item: Any) -> bool:
@@ -194,15 +192,16 @@ def _all_names(results: Sequence[Any]) -> list[str]:
     return names
 
 
-def diagnostics_of(con: Any) -> dict[str, Any]:
-    """Return what the fit of a result recorded about itself."""
-    return dict(json.loads(con.attrs.get("diagnostics", "{}")))
-
-
-def _n_rows(con: Any, n_samples: float) -> float:
+def _facts(con: Any) -> tuple[float, float, float]:
+    """Return the samples, rows and unexplained share of one graph of a result."""
+    n_graphs = count_graphs([con]) * len(axes_of(con).get("times", [0]))
+    n_samples = con.attrs.get("n_samples", np.nan) / n_graphs
     if con.method != "KernelGraph":
-        return np.nan
-    return diagnostics_of(con).get("n_rows", n_samples / con.attrs.get("n_averaged", 1))
+        return n_samples, np.nan, np.nan
+    known = json.loads(con.attrs.get("diagnostics", "{}"))
+    n_rows = known.get("n_rows", n_samples / con.attrs.get("n_averaged", 1))
+    explained = list(known.get("variance_explained", {}).values()) or [np.nan]
+    return n_samples, n_rows, max(1 - float(np.median(explained)), 1e-16)
 
 
 def gather(results: Sequence[Any], keys: Sequence[str]) -> Sample:
@@ -224,12 +223,8 @@ def gather(results: Sequence[Any], keys: Sequence[str]) -> Sample:
             values[key][np.ix_(range(stop - count, stop), own, own)] = graphs_of(
                 con, key
             )
-    totals = np.array([con.attrs.get("n_samples", np.nan) for con in results], float)
-    each = totals / counts / len(axes.get("times", [0]))
-    n_rows = list(map(_n_rows, results, each))
-    return Sample(
-        names, values, np.repeat(each, counts), np.repeat(n_rows, counts), axes
-    )
+    n_samples, n_rows, unexplained = np.repeat(list(map(_facts, results)), counts, 0).T
+    return Sample(names, values, n_samples, n_rows, unexplained, axes)
 
 
 def count_graphs(results: Sequence[Any]) -> int:

@@ -66,7 +66,7 @@ def bracket(
     Noise carries links across a threshold, upwards or downwards, and more of them in a
     short recording.
     """
-    stray = STRAY_DENSITY * design.effect[:, None] / (np.ptp(design.effect) or 1)
+    stray = STRAY_DENSITY * design.effect[:, None] / design.spread
     doubts = []
     for handicap in (-HANDICAP, HANDICAP):
         shares = contrast(list(densities(cells, threshold, handicap).values()))

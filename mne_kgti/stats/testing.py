@@ -13,6 +13,7 @@ from ..core.resources import require_memory
 from .comparison import Comparison
 from .components import find_components, forming_threshold
 from .design import Contrast, Design
+from .imbalance import UNEVEN_NOISE, VERY_UNEVEN_NOISE, allow_for_amount, noise_ratio
 from .permutation import Effect, Tested, describe, permute
 from .sample import Sample, mean_present
 from .table import (
@@ -68,32 +69,6 @@ def _check_resolution(design: Design, versions: np.ndarray) -> None:
         )
 
 
-def _allow_for_amount(
-    cells: Mapping[str, Sample], contrast: Contrast, design: Design
-) -> Design:
-    """Adjust for the amount of data, on which strength alone depends."""
-    last = [len(axis) for axis in next(iter(cells.values())).axes.values()]
-    logs = [
-        np.multiply.outer(c.units(np.log(c.n_samples)), np.ones(last))
-        for c in cells.values()
-    ]
-    amount = contrast(logs).reshape(len(design.effect), -1)[:, :1]
-    imbalance = describe(amount, design).estimate[0] * (np.ptp(design.effect) or 1)
-    if not abs(imbalance) > np.log(1.1):
-        return design
-    adjusted = design.adjust(amount, centre=design.kind != "mean")
-    outcome = "The tests allow for that, at a cost in power"
-    if not adjusted.is_testable():
-        outcome = "No test can tell the two apart, so every p-value is 1"
-    warn(
-        f"The amounts of data differ by a factor of {np.exp(abs(imbalance)):.2g}, and "
-        f"strength depends on the amount. {outcome}. Fit equal amounts (tmax, "
-        "n_samples), or use KernelGraph with the default quantity.",
-        module="mne_kgti",
-    )
-    return adjusted
-
-
 def run_tests(
     cells: Mapping[str, Sample],
     contrast: Contrast,
@@ -109,8 +84,11 @@ def run_tests(
     shape = first.values[keys[0]].shape[1:]
     threshold = common_threshold(cells, threshold)
     model = (
-        _allow_for_amount(cells, contrast, design) if keys == ["strength"] else design
+        allow_for_amount(cells, contrast, design) if keys == ["strength"] else design
     )
+    ratio = noise_ratio(cells, contrast, design)
+    guarded = len(keys) > 1 and design.kind != "mean"
+    deflate = guarded and ratio > VERY_UNEVEN_NOISE
     versions = model.rearrange(n_permutations, np.random.default_rng(rng))
     _check_resolution(model, versions.effects)
     require_memory(
@@ -132,7 +110,9 @@ def run_tests(
     ) -> tuple[Effect, Tested]:
         effect = describe(_columns(summary(plain)), design)
         scaled = [_columns(summary(values)) for values in compressed]
-        tested = permute(scaled, model, versions, forming, _SCREEN * (len(keys) > 1))
+        tested = permute(
+            scaled, model, versions, forming, _SCREEN * (len(keys) > 1), deflate
+        )
         agree = tested.statistic * effect.estimate > 0
         return effect, replace(tested, pvalue=np.where(agree, tested.pvalue, 1.0))
 
@@ -144,6 +124,14 @@ def run_tests(
             "Results are matched by channel name: check that the names agree."
         )
     node_effect, nodes = test(_node_means)
+    components = find_components(
+        edges, forming, names, shape, len(axes.get("times", [0]))
+    )
+    # Uneven noise shifts every pair a little, which sums over pairs would pick up.
+    floor = 0.0
+    if guarded and ratio > UNEVEN_NOISE:
+        floor = min([edges.pvalue.min(), *(c.pvalue for c in components)])
+    doubts = bracket(cells, contrast, design, threshold)
     shares = densities(cells, threshold)
     density = _columns(contrast(list(shares.values())))
 
@@ -159,19 +147,15 @@ def run_tests(
         interval=np.stack([square(effect.low), square(effect.high)]),
         effect_size=square(effect.size),
         statistic=square(edges.statistic),
-        components=find_components(
-            edges, forming, names, shape, len(axes.get("times", [0]))
-        ),
+        components=components,
         nodes=pd.DataFrame(
-            effect_columns(node_effect) | dict(pvalue=nodes.pvalue),
+            effect_columns(node_effect) | dict(pvalue=np.maximum(nodes.pvalue, floor)),
             index=make_index({"node": names, "direction": ["in", "out"], **axes}),
         ),
         table=make_table(
             shares,
             describe(density, design),
-            permute(
-                bracket(cells, contrast, design, threshold), model, versions
-            ).pvalue,
+            np.maximum(permute(doubts, model, versions).pvalue, floor),
             threshold,
             len(names),
             axes,

@@ -1,0 +1,66 @@
+"""Notice when cells differ in their amount of data, or in their noise."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from mne.utils import warn
+
+from .design import Contrast, Design
+from .permutation import describe
+from .sample import Sample
+
+# Ratios of unexplained variance: beyond the first, diffuse differences are doubted, and
+# beyond the second, those of single edges too.
+UNEVEN_NOISE, VERY_UNEVEN_NOISE = 1.25, 2.0
+
+
+def _imbalance(
+    cells: Mapping[str, Sample], contrast: Contrast, design: Design, fact: str
+) -> tuple[np.ndarray, float]:
+    """Return the log of a fact for each unit, and its ratio across the effect."""
+    logs = []
+    for cell in cells.values():
+        last = np.ones([len(axis) for axis in cell.axes.values()])
+        logs.append(np.multiply.outer(cell.units(np.log(getattr(cell, fact))), last))
+    column = contrast(logs).reshape(len(design.effect), -1)[:, :1]
+    change = describe(column, design).estimate[0] * design.spread
+    return column, float(np.exp(abs(np.nan_to_num(change))))
+
+
+def allow_for_amount(
+    cells: Mapping[str, Sample], contrast: Contrast, design: Design
+) -> Design:
+    """Adjust for the amount of data, on which strength alone depends."""
+    amount, ratio = _imbalance(cells, contrast, design, "n_samples")
+    if ratio < 1.1:
+        return design
+    adjusted = design.adjust(amount, centre=design.kind != "mean")
+    outcome = "The tests allow for that, at a cost in power"
+    if not adjusted.is_testable():
+        outcome = "No test can tell the two apart, so every p-value is 1"
+    warn(
+        f"The amounts of data differ by a factor of {ratio:.2g}, and strength depends "
+        f"on the amount. {outcome}. Fit equal amounts (tmax, n_samples), or use "
+        "KernelGraph with the default quantity.",
+        module="mne_kgti",
+    )
+    return adjusted
+
+
+def noise_ratio(
+    cells: Mapping[str, Sample], contrast: Contrast, design: Design
+) -> float:
+    """Return by what factor the unexplained variance differs across the effect."""
+    ratio = _imbalance(cells, contrast, design, "unexplained")[1]
+    if ratio > VERY_UNEVEN_NOISE:
+        outcome = (
+            "Paired tests do not allow for that"
+            if design.kind == "mean"
+            else "Only differences that stand out from those of the other pairs count"
+        )
+        warn(
+            f"The unexplained share of the variance differs by a factor of {ratio:.2g}. "
+            f"If sensor noise is the cause, it distorts real links. {outcome}.",
+            module="mne_kgti",
+        )
+    return ratio
