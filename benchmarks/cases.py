@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import time
 from functools import cache
 from pathlib import Path
 
@@ -17,7 +18,7 @@ def data_dir():
 
 
 @cache
-def _pool(kind):
+def clips(kind):
     """One (channels, times) array for each subject or seizure."""
     if kind == "eeg":
         files = sorted(data_dir().glob("msu/*/*.eea"))
@@ -28,7 +29,7 @@ def _pool(kind):
 
 def independent(kind, rng, n_channels=None):
     """Draw one standardised channel from each of several subjects or seizures."""
-    pool = _pool(kind)
+    pool = clips(kind)
     n_channels = n_channels or (12 if kind == "eeg" else 8)
     owners = rng.choice(len(pool), n_channels, replace=False)
     x = np.array([pool[i][rng.integers(len(pool[i]))] for i in owners], float)
@@ -130,6 +131,15 @@ def score(pairs):
     """Format the recall, and the false share of the edges, of (found, truth) pairs."""
     hits, found, true = np.sum([[(f & t).sum(), f.sum(), t.sum()] for f, t in pairs], 0)
     return f"{hits / true:.3f} / {1 - hits / max(found, 1):.3f}"
+
+
+def best_time(function, *args, repeats, **options):
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        function(*args, **options)
+        times.append(time.perf_counter() - start)
+    return min(times)
 
 
 def run_tables(tables, draws):

@@ -9,9 +9,9 @@ from .bands import split_by_band
 from .features import Signals
 from .leakage import echo_pvalue, lagged_asymmetry
 from .moments import Moments
-from .resources import thread_map
+from .resources import blas_threads, thread_map
 from .significance import from_cauchy, to_cauchy
-from .strength import full_linear_gain, positive
+from .strength import full_linear_gains, positive
 from .target import TargetFit, fit_target
 from .variance import make_probe
 
@@ -77,9 +77,16 @@ def fit_graph(
     noise = np.sqrt(2 * signals.n_features * n_lags) / moments.n_rows
     clear = np.maximum(nonlinear - noise, 0)
     nonlinearity = clear / np.maximum(np.maximum(linear, 0) + clear, 1e-300)
-    # Channels that are nearly copies hide each other there, but not entirely here.
-    ceiling = np.maximum(full_linear_gain(moments, n, redundancy), linear / 5)
-    strength = positive(np.minimum(linear, ceiling) + nonlinear, noise)
+    net = asymmetry.net
+    with blas_threads(n_threads):
+        full = full_linear_gains(moments, n, redundancy)
+    if full is not None:
+        # Channels that are nearly copies hide each other there, but not entirely here.
+        linear = np.minimum(linear, np.maximum(full[0], linear / 5))
+        net[0] = (full[0] - full[1]) - (full[0] - full[1]).T
+    strength = positive(linear + nonlinear, noise)
+    # What leads only through a third node has no strength, and so no flow.
+    ahead = np.minimum(net.clip(0), [strength, clear]).sum(axis=0).clip(max=strength)
     pvalue = np.maximum(pvalue, floor)
     if leakage:
         weaker = (strength < strength.T) & (pvalue.T < _LIKELY_EDGE)
@@ -93,7 +100,8 @@ def fit_graph(
         strength=strength,
         nonlinearity=nonlinearity,
         lag=lag,
-        asymmetry=asymmetry.net,
+        asymmetry=net.sum(axis=0),
+        ahead=ahead,
     )
     if bands is not None:
         share, in_band = split_by_band(signals, targets, depth, bands)
@@ -102,6 +110,7 @@ def fit_graph(
         }
         out["pvalue"] = np.maximum(out["pvalue"], in_band)
         out["strength"] *= share
+        out["ahead"] *= share
         out["asymmetry"] *= np.where(out["asymmetry"] > 0, share, share.swapaxes(0, 1))
     return GraphFit(_merge(out, nodes), targets, moments.n_rows)
 
@@ -127,7 +136,8 @@ def _merge(matrices: dict[str, np.ndarray], nodes: np.ndarray) -> dict[str, np.n
                 merged[name][s, t] = np.take_along_axis(flat[name], best, axis=0)[0]
             merged["pvalue"][s, t] = from_cauchy(to_cauchy(flat["pvalue"]).mean(axis=0))
             merged["strength"][s, t] = block["strength"].max(axis=0).sum(axis=0)
-            merged["asymmetry"][s, t] = flat["asymmetry"].sum(axis=0)
+            for name in ("asymmetry", "ahead"):
+                merged[name][s, t] = flat[name].sum(axis=0)
         matrices = merged
     diagonal = np.arange(len(members))
     for name, matrix in matrices.items():

@@ -32,9 +32,9 @@ class Asymmetry(NamedTuple):
     ----------
     pvalue : ndarray
         Against the null that the pair is only mixed.
-    net : ndarray
-        Lagged dependence less its time-reversed value: antisymmetric, positive where
-        the source leads, and of zero mean under mixing.
+    net : ndarray, shape (2, n, n)
+        Lagged dependence less its time-reversed value, linear and then nonlinear:
+        antisymmetric, positive where the source leads, of zero mean under mixing.
     correlation : ndarray, shape (n_lags, n, n)
         The cross-correlation of the channels after whitening each without phase shift.
     n_rows : int
@@ -223,8 +223,8 @@ def lagged_asymmetry(
     # The weighted covariances, as squared correlations, with the block mean taken out.
     spread = np.maximum(squares[:n_lags] - score[:n_lags] / n_blocks, 1e-20)
     weighted = (score[:n_lags] / spread).sum(axis=0).reshape(3, n, n)[1:].sum(axis=0)
-    ahead = np.square(correlation).sum(axis=0) + weighted / len(rows)
-    return Asymmetry(pvalue, ahead - ahead.T, correlation, len(rows))
+    ahead = np.array([np.square(correlation).sum(axis=0), weighted / len(rows)])
+    return Asymmetry(pvalue, ahead - ahead.swapaxes(1, 2), correlation, len(rows))
 
 
 def echo_pvalue(asymmetry: Asymmetry) -> np.ndarray:

@@ -7,17 +7,28 @@ from .autoregression import source_gains
 from .moments import Moments
 
 
-def full_linear_gain(moments: Moments, n: int, redundancy: float) -> np.ndarray:
-    """Return the linear strength given all channels, as [source, target].
+def full_linear_gains(
+    moments: Moments, n: int, redundancy: float
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """Return the linear strength given all channels, forward and with time reversed.
 
     Short data select few channels, and those left out then look stronger than they
-    are. This model selects nothing. It is infinite where the data cannot carry it.
+    are. This model selects nothing, so the data may be too short for it: then None.
     """
     n_channels, n_lags = len(moments.signals.x), moments.n_lags
     past = moments.tested.reshape(n_channels, -1)[:, :n_lags].ravel()
     if moments.n_rows < 5 * len(past):
-        return np.full((n, n), np.inf)
-    now = past[::n_lags][:n] - 1
+        return None
+    first = past[::n_lags][:n]
+    chance = redundancy * n_lags / (moments.n_rows - len(past))
+    forward = _gains(moments, past, first - 1)
+    return forward[:n] - chance, _gains(moments, past - 1, first + n_lags - 1)[
+        :n
+    ] - chance
+
+
+def _gains(moments: Moments, past: np.ndarray, now: np.ndarray) -> np.ndarray:
+    n_channels, n_lags = len(moments.signals.x), moments.n_lags
     gram, present = moments.gram(past, past), moments.gram(now, now)
     # Where channels add up to zero, the others would say everything about any one.
     # Noise along those sums takes that away.
@@ -25,8 +36,7 @@ def full_linear_gain(moments: Moments, n: int, redundancy: float) -> np.ndarray:
     if (null := vectors[:, power < 1e-5]).size:
         blocks = gram.reshape(n_channels, n_lags, n_channels, n_lags)
         blocks[:, range(n_lags), :, range(n_lags)] += moments.n_rows * null @ null.T
-    gains = source_gains(gram, moments.gram(past, now), np.diag(present), n_lags)
-    return gains[:n] - redundancy * n_lags / (moments.n_rows - len(past))
+    return source_gains(gram, moments.gram(past, now), np.diag(present), n_lags)
 
 
 def positive(strength: np.ndarray, noise: float) -> np.ndarray:

@@ -52,6 +52,7 @@ class Pipeline:
             options["max_delay"],
             self.bands,
         )
+        self._always_flat = set(np.array(recording.names)[recording.flat].tolist())
         self.n_features = 2 + 2 * len(self.kernels)
         sizes = [[0, int(np.ceil(s.size * self.timing.ratio))] for s in recording.spans]
         depth = choose_depth(np.array(sizes), self.timing, self.n_features)
@@ -95,6 +96,7 @@ class Pipeline:
                 else f"{len(mixed)} channels were unmixed by symmetric whitening of "
                 "their innovations; ICA would not have explained their coupling better."
             )
+        self.sensors = [channels.names[i] for i in channels.used[kept]]
         self.unmixed = np.isin(np.flatnonzero(kept), mixed)
         self.nodes = channels.node_of[kept[: len(channels.node_of)]]
         if (
@@ -156,6 +158,10 @@ class Pipeline:
         moving = scale > 0
         if part is not None:
             moving = scale > 1e-9 * np.abs(self.data.x[:, ::64]).max(axis=1)
+            flat = {
+                name for name, still in zip(part.names, part.flat, strict=True) if still
+            }
+            moving &= [name not in flat - self._always_flat for name in self.sensors]
         nodes = self.nodes[moving[: len(self.nodes)]]
         if len(set(nodes.tolist())) < 2:
             raise ValueError("Fewer than two channels vary in this part of the data.")
@@ -194,13 +200,9 @@ class Pipeline:
         """Name the nodes, and derive the measures that users see."""
         names, rate = self.channels.node_names, self.timing.sfreq
         matrices = dict(fit.matrices)
-        pvalue, strength, net = (
-            matrices[k] for k in ("pvalue", "strength", "asymmetry")
-        )
-        matrices["adjacency"] = discoveries(pvalue, self.options["alpha"])
+        matrices["adjacency"] = discoveries(matrices["pvalue"], self.options["alpha"])
         matrices["delay"] = matrices.pop("lag") / (rate or 1.0)
-        # What leads only through a third node has no strength, and so no flow.
-        ahead = np.minimum(np.maximum(net, 0), strength)
+        ahead = matrices.pop("ahead")
         matrices["flow"] = ahead - ahead.swapaxes(0, 1)
         several = self.bands is not None and any(
             np.ndim(self.options[k]) for k in ("fmin", "fmax")

@@ -43,8 +43,8 @@ def test_links_of_any_shape_show_and_lead():
         x[target, 3:] += 0.5 * stats.zscore(shape(x[0, :-3]))
     found = asymmetry(x)
     assert (found.pvalue[0, 1:] < 1e-4).all()
-    assert (found.net[0, 1:] > 0).all()
-    np.testing.assert_array_equal(found.net, -found.net.T)
+    assert (found.net.sum(axis=0)[0, 1:] > 0).all()
+    np.testing.assert_array_equal(found.net, -found.net.swapaxes(1, 2))
     assert np.abs(found.correlation[:, 0, 1]).argmax() == 2
 
 
