@@ -225,14 +225,17 @@ def _test_text(test: Comparison) -> str:
         asymmetry="time-reversed asymmetry (after Haufe et al., 2013)",
         strength="strength",
     )[test.quantity]
+    screened = (
+        " The asymmetry was corrected over the edges whose strength passed a screen."
+    )
     return (
-        f"Graphs were compared on their unthresholded {tested}. Tests were two-sided, "
-        "on an inverse hyperbolic sine scale, "
-        f"with {test.n_permutations:,} permutations, and corrected for the family-wise "
-        "error over edges by the largest statistic. Sets of joined edges were tested "
-        "with the network-based statistic (Zalesky et al., 2010). Density and mean "
-        f"in-degree were taken at one threshold, {test.table['threshold'].iloc[0]:.3g}"
-        ", for all graphs."
+        f"Graphs were compared on their unthresholded {tested}. Edges were tested "
+        "two-sided, on an inverse hyperbolic sine scale, with "
+        f"{test.n_permutations:,} permutations, and corrected for the family-wise "
+        f"error by the largest statistic.{screened * (test.quantity == 'both')} Sets "
+        "of joined edges were tested with the network-based statistic (Zalesky et al., "
+        "2010). For density and mean in-degree, a pair counted where every tested "
+        f"quantity exceeded {test.table['threshold'].iloc[0]:.3g}, in all graphs alike."
     )
 
 

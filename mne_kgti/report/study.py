@@ -24,7 +24,9 @@ def comparison_items(
     sizes = ", ".join(f"{cell}: {count}" for cell, count in test.n_units.items())
     order = " (the first group is a)" if list(test.n_units) == ["a", "b"] else ""
     note = paragraph(
-        f"Graphs in the test{order}: {sizes}. Brackets hold 95% intervals."
+        f"Graphs in the test{order}: {sizes}. Brackets hold 95% intervals. These "
+        "densities count the pairs above one threshold for all graphs, and so differ "
+        "from those of each graph's own edges."
     )
     density = test.table.reset_index()
     density["measure"] = density["measure"].str.replace("_in_", " in-")

@@ -201,7 +201,7 @@ def _plot(
     if kind == "graph":
         figure, grid = canvas.axes(axes, len(panels))
     else:
-        figure, grid = make_axes(axes, len(panels), matrix_size(names))
+        figure, grid = make_axes(axes, len(panels), matrix_size(names, len(panels)))
     for ax, panel in zip(grid, panels, strict=True):
         if kind == "graph":
             _draw_arrows(ax, canvas, panel, top, label, alpha, max_edges)

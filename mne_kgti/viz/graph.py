@@ -137,7 +137,8 @@ def draw_graph(
         sizes = np.minimum(np.abs(values) / top, 1)
         fill = colors.to_rgba(values)
         fill[:, 3] = alpha + (0.92 - alpha) * sizes**2
-        if untested:  # every pair has some value, and one near 0 is no finding
+        # Here most pairs have some value, and one near 0 is no finding.
+        if untested or len(panel.graphs) > 1:
             fill[:, 3] *= np.clip(5 * sizes, 0.15, 1)
         canvas.color_key(ax, colors, measure_label(panel.measure))
     heads = draw_arrows(ax, canvas, sources, targets, sizes, fill)

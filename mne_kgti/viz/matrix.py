@@ -69,7 +69,8 @@ def plot_matrix(
         measure is None and any((value < 0).any() for value in values)
     )
     tops = scale_tops(values, scale, vmax)
-    figure, grid = make_axes(axes, len(panels), matrix_size(names), n_cols)
+    size = matrix_size(names, len(panels))
+    figure, grid = make_axes(axes, len(panels), size, n_cols)
     for ax, panel, value, top in zip(grid, panels, values, tops, strict=True):
         set_title(ax, panel.title)
         if binary:
@@ -82,9 +83,10 @@ def plot_matrix(
     return finish(figure, show)
 
 
-def matrix_size(names: Sequence[str]) -> tuple[float, float]:
+def matrix_size(names: Sequence[str], n_panels: int) -> tuple[float, float]:
     """Return the size of a matrix panel with its labels, in inches."""
-    side = float(np.clip(0.115 * len(names), 2.4, 4.2))
+    # A wide figure is shrunk to fit the page, and its text with it.
+    side = float(np.clip(0.115 * len(names), 2.4, 4.2 if n_panels <= 2 else 2.4))
     side += 0.065 * max(len(shorten(name)) for name in names)
     return side + 1.55, side + 0.85
 
