@@ -68,13 +68,12 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-groups = {"healthy": [1, 2, 3], "schizophrenia": [67, 68, 69]}
 temporary = TemporaryDirectory()
 folder = Path(temporary.name)
 
 network = kg.simulation.random_graph(70, 140, rng=0)
 condition, trial, sample = np.indices((3, 2, 3072)).reshape(3, -1) + 1
-for subject in groups["healthy"] + groups["schizophrenia"]:
+for subject in (1, 2, 3, 67, 68, 69):
     signals, _ = kg.simulation.nonlinear_var(
         graph=network, n_times=len(sample), rng=subject
     )
@@ -87,8 +86,10 @@ for subject in groups["healthy"] + groups["schizophrenia"]:
 # Figure 4
 # ^^^^^^^^
 # For each subject, one running model takes 5000 samples of each task in turn, and is
-# read after each. The graphs are then averaged by group.
+# read after each. The graphs are then averaged by group: in the study, subjects 1 to 3
+# are healthy, and 67 to 69 have schizophrenia.
 
+groups = {"subjects 1-3": [1, 2, 3], "subjects 67-69": [67, 68, 69]}
 tasks = ["button_tone", "tone", "button"]
 study = kg.run_cohort(
     {name: [folder / f"{n}.csv" for n in numbers] for name, numbers in groups.items()},
@@ -99,7 +100,9 @@ study = kg.run_cohort(
     running=True,
     n_jobs=1,
 )
+# sphinx_gallery_start_ignore
 temporary.cleanup()
+# sphinx_gallery_end_ignore
 
 kg.viz.plot_matrix({name: kg.stats.average(cohort) for name, cohort in study.items()})
 
@@ -113,7 +116,7 @@ kg.viz.plot_matrix({name: kg.stats.average(cohort) for name, cohort in study.ite
 
 import pandas as pd
 
-pairs = kg.stats.to_dataframe(study["healthy"] + study["schizophrenia"])
+pairs = kg.stats.to_dataframe(study["subjects 1-3"] + study["subjects 67-69"])
 tau = pairs["strength"].quantile(2 / 3)
 tables = {}
 for task in tasks:

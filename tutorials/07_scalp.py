@@ -66,7 +66,8 @@ kg.viz.plot_patterns(model, raw.info)
 # %%
 # The reference
 # -------------
-# We correlate the strength of all pairs before and after changing the reference.
+# We correlate the strength of all pairs before and after changing the reference. By
+# default the fit sets its own reference, so yours drops out.
 
 
 def agreement(first, second, **options):

@@ -67,12 +67,12 @@ print(
     "True links:",
     [f"{names[s]} → {names[t]}" for s, t in zip(*truth.nonzero(), strict=True)],
 )
-kg.viz.plot_graph(flow, pos=sources.positions[:, :2])
+kg.viz.plot_graph(flow)
 
 # %%
 # Summed over each node's partners, flow tells senders from receivers.
 
-kg.viz.plot_flow(flow, pos=sources.positions[:, :2])
+kg.viz.plot_flow(flow)
 
 # %%
 # How well are the links ranked?
