@@ -92,7 +92,8 @@ def rates(draws, rng):
     for rate, row in rows.items():
         found, right, ratio = np.transpose(row)
         print(
-            f"{rate:4}  {found.mean():5.2f}  {right.mean():16.2f}  {ratio.min():.2f}-{ratio.max():.2f}"
+            f"{rate:4}  {found.mean():5.2f}  {right.mean():16.2f}  "
+            f"{ratio.min():.2f}-{ratio.max():.2f}"
         )
 
 
@@ -113,7 +114,8 @@ def shapes(draws, rng):
             con = kg.kernel_connectivity(as_raw(x, 128.0), measure="nonlinearity")
             shares.append(con.get_data("dense")[0, 1])
         print(
-            f"{shape}, {noise} SD of noise: {np.median(shares):.2f} ({min(shares):.2f}-{max(shares):.2f})"
+            f"{shape}, {noise} SD of noise: {np.median(shares):.2f} "
+            f"({min(shares):.2f}-{max(shares):.2f})"
         )
 
 
@@ -139,11 +141,13 @@ def public(draws, rng):
             for f in (10, 40)
         ]
         print(
-            f"Lorenz-96, T={n_times}, n_lags=2: F=10 {cells[0]:.4f}, F=40 {cells[1]:.4f}"
+            f"Lorenz-96, T={n_times}, n_lags=2: "
+            f"F=10 {cells[0]:.4f}, F=40 {cells[1]:.4f}"
         )
     for network in ("ecoli1", "yeast1"):
         print(
-            f"DREAM3 {network}, n_lags=2: {auroc(*kg.datasets.load_dream3(network), n_lags=2):.3f}"
+            f"DREAM3 {network}, n_lags=2: "
+            f"{auroc(*kg.datasets.load_dream3(network), n_lags=2):.3f}"
         )
     netsim = [auroc(*kg.datasets.load_netsim(s), n_lags=1) for s in range(10)]
     print(f"NetSim, n_lags=1: {np.mean(netsim):.3f}")

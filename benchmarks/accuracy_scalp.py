@@ -37,7 +37,8 @@ def ghosts(draws, rng):
             for unmix, found in pairs.items():
                 found.append((kg.KernelGraph(unmix=unmix).fit(raw).adjacency_, truth))
         print(
-            f"{name:18} default {score(pairs['auto'])}   unmix=False {score(pairs[False])}"
+            f"{name:18} default {score(pairs['auto'])}   "
+            f"unmix=False {score(pairs[False])}"
         )
 
 
@@ -91,7 +92,7 @@ def sources(draws, rng):
             rows.append(
                 [roc_auc_score(off_diagonal(truth), off_diagonal(r)) for r in ranks]
             )
-        text = "flow {:.3f}, strength {:.3f}, time-reversed Granger {:.3f}, phase slope {:.3f}"
+        text = "flow {:.3f}, strength {:.3f}, reversed Granger {:.3f}, PSI {:.3f}"
         print(
             "linear" if shape == "linear" else "mixed ",
             text.format(*np.mean(rows, axis=0)),
@@ -116,8 +117,8 @@ def preprocessing(draws, rng):
         filtered = agreement(raw, raw.copy().filter(0.5, 45), fmin=4, fmax=30)
         halves = agreement(raw.copy().crop(0, middle), raw.copy().crop(middle))
         print(
-            f"{name:7} average {average:.3f}, one electrode {single:.3f}, 0.5-45 Hz with "
-            f"fmin=4 and fmax=30 {filtered:.3f}; first half with second {halves:.3f}"
+            f"{name:7} average {average:.3f}, one electrode {single:.3f}, "
+            f"0.5-45 Hz with fmin=4 and fmax=30 {filtered:.3f}; halves {halves:.3f}"
         )
 
 
@@ -147,7 +148,8 @@ def bands(draws, rng):
             ratios.append(model.strength_[0, 1, 1] / model.strength_[0, 1, 0])
         inside, outside, reverse = np.sum(found, axis=0)
         print(
-            f"{name:18} {inside}, {outside} of {draws}; reversed {reverse}; median strength ratio {np.median(ratios):.2f}"
+            f"{name:18} {inside}, {outside} of {draws}; reversed {reverse}; "
+            f"median strength ratio {np.median(ratios):.2f}"
         )
 
 
@@ -174,7 +176,8 @@ def direction(draws, rng):
             )[0]
             feedback.append(kg.KernelGraph().fit(both).adjacency_[[0, 1], [1, 0]])
         print(
-            f"{size} SD: one-way with a noisy source {np.sum(noisy, 0)}, two-way {np.sum(feedback, 0)}"
+            f"{size} SD: one-way with a noisy source {np.sum(noisy, 0)}, "
+            f"two-way {np.sum(feedback, 0)}"
         )
 
 
@@ -185,7 +188,8 @@ def jitter(draws, rng):
         )
         edges = [kg.KernelGraph().fit(epochs).adjacency_.sum() for epochs in cases]
         print(
-            f"Jittered evoked response as {ch_type}: {np.mean(edges):.2f} false edges a draw, at most {max(edges)}"
+            f"Jittered evoked response as {ch_type}: {np.mean(edges):.2f} "
+            f"false edges a draw, at most {max(edges)}"
         )
 
 

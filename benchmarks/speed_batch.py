@@ -65,13 +65,15 @@ def peers(repeats, rng):
             kg.kernel_connectivity, raw, n_lags=n_lags, repeats=repeats + 1
         )
         print(
-            f"{name:28} {ours:.2f} s, vector_auto_regression {peer:.2f} s: {ours / peer:.2f}x its time"
+            f"{name:28} {ours:.2f} s, vector_auto_regression {peer:.2f} s: "
+            f"{ours / peer:.2f}x its time"
         )
     raw = kg.simulation.nonlinear_var(rng=rng)[0]
     peer = best_time(pcmci_edges, raw.get_data(), 5, repeats=1)
     ours = best_time(kg.kernel_connectivity, raw, n_lags=5, repeats=5 * repeats)
     print(
-        f"{'20 x 2000, 5 lags':28} {ours:.3f} s, PCMCI {peer:.1f} s: {peer / ours:.0f}x faster"
+        f"{'20 x 2000, 5 lags':28} {ours:.3f} s, PCMCI {peer:.1f} s: "
+        f"{peer / ours:.0f}x faster"
     )
 
 
@@ -137,12 +139,8 @@ def scaling(repeats, rng):
         return best_time(kg.kernel_connectivity, raw, repeats=repeats)
 
     base = seconds(32, 30000)
-    print(
-        f"From 32 x 30000: ten times the samples {seconds(32, 300000) / base:.1f}x the time"
-    )
-    print(
-        f"From 32 x 30000: twice the channels {seconds(64, 30000) / base:.1f}x the time"
-    )
+    print(f"Ten times the samples: {seconds(32, 300000) / base:.1f}x the time")
+    print(f"Twice the channels: {seconds(64, 30000) / base:.1f}x the time")
     raw = as_raw(scalp(32, 60000, 1000, rng), 1000.0, "eeg")
     shared = best_time(
         kg.kernel_connectivity_windows, raw, window=20, step=2, repeats=1
@@ -153,9 +151,7 @@ def scaling(repeats, rng):
         )
         for start in range(0, 41, 2)
     )
-    print(
-        f"21 windows that overlap by 90%: {shared / alone:.2f}x the time of separate fits"
-    )
+    print(f"21 windows that overlap by 90%: {shared / alone:.2f}x separate fits")
 
 
 def start_up(repeats, rng):
@@ -163,9 +159,7 @@ def start_up(repeats, rng):
         ("import", "import mne_kgti"),
         ("--help", "from mne_kgti.cli import main; main(['--help'])"),
     ]:
-        print(
-            f"{name}: {best_time(run_python, code, repeats=repeats):.2f} s with Python's own start"
-        )
+        print(f"{name}: {best_time(run_python, code, repeats=repeats):.2f} s")
     code = """
 import time, numpy as np, mne_kgti as kg
 x, model, times = np.random.default_rng(0).normal(size=(4, 3000)), kg.{}, []

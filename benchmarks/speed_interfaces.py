@@ -89,9 +89,7 @@ def functions(repeats, rng):
 
 def readers(repeats, rng):
     for name in ("load_kramer", "load_msu", "load_eeglab", "load_dream3"):
-        print(
-            f"datasets.{name}: {best_time(getattr(kg.datasets, name), repeats=repeats):.2f} s"
-        )
+        print(f"{name}: {best_time(getattr(kg.datasets, name), repeats=repeats):.2f} s")
 
 
 if __name__ == "__main__":

@@ -58,7 +58,7 @@ def correlate(
     series: np.ndarray,
     rows: np.ndarray,
     depth: int,
-    dtype: type,
+    dtype: type[np.floating],
     n_threads: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return ``C[a, lag, b]``, the sum of a(t) b(t - lag) over rows, and the sums of a.

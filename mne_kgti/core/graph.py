@@ -31,7 +31,7 @@ class GraphFit(NamedTuple):
 def working_memory(
     n_channels: int, n_features: int, sizes: np.ndarray, n_lags: int, depth: int
 ) -> float:
-    """Return roughly the most bytes that a fit of segments of ``sizes`` holds at once."""
+    """Return roughly the most bytes that a fit of segments of ``sizes`` holds."""
     n_times = int(sizes.sum())
     series = n_channels * n_features
     # The guard's filtered copies are gone by the time that the moments are built.
@@ -58,7 +58,8 @@ def fit_graph(
     """Test every ordered pair of the first ``len(nodes)`` channels.
 
     The channels after those are confounds. ``nodes`` gives the node of each channel,
-    ``unmixed`` marks those that are estimated sources, and ``watch`` wraps the loop over targets, to show progress.
+    ``unmixed`` marks those that are estimated sources, and ``watch`` wraps the loop
+    over targets, to show progress.
     """
     n = len(nodes)
     asymmetry = lagged_asymmetry(signals, n, n_lags, depth, n_threads)

@@ -215,7 +215,9 @@ def lagged_asymmetry(
             kept += added
     score = np.square(contrasts @ total.reshape(n_lags, -1))
     chi2 = score / (squares + 1e-20)
-    variate = sum(to_cauchy(chi2_tail(row.astype(float), 1)) for row in chi2)
+    variate = np.zeros(3 * n * n)
+    for row in chi2:
+        variate += to_cauchy(chi2_tail(row.astype(float), 1))
     pvalue = from_cauchy(variate.reshape(3, n, n).mean(axis=0) / len(chi2))
 
     scale = np.sqrt(np.einsum("ct,ct,t->c", even, even, inside)) + 1e-20

@@ -10,7 +10,7 @@ _PIECE_VALUES = 2**21
 
 
 def simple_ratio(wanted: float) -> Fraction:
-    """Return a ratio of small numbers near ``wanted``; one over a whole one if close."""
+    """Return a ratio of small numbers near ``wanted``, preferring 1/2, 1/3, ..."""
     whole = max(1, round(1 / wanted))
     if abs(whole * wanted - 1) < 0.1:
         return Fraction(1, whole)
@@ -25,7 +25,7 @@ def resampled_size(size: int, ratio: Fraction) -> int:
 def resample_into(
     out: np.ndarray, read: Callable[[int, int], np.ndarray], size: int, ratio: Fraction
 ) -> None:
-    """Fill ``out`` with ``read(0, size)`` at ``ratio`` times its rate, with no delay."""
+    """Fill ``out`` with ``read(0, size)`` at ``ratio`` times its rate, undelayed."""
     up, down = ratio.numerator, ratio.denominator
     margin = 0 if ratio == 1 else 10 * down
     step = down * max(1024, _PIECE_VALUES // (len(out) * down))
@@ -33,7 +33,7 @@ def resample_into(
         first, stop = max(0, start - margin), min(size, start + step)
         data = read(first, min(size, stop + margin))
         if ratio != 1 and data.shape[1] > 1:
-            # An offset would ring at the edges, and ripple where the ratio is not whole.
+            # An offset would ripple where the ratio is not whole.
             offset = data.mean(axis=1, keepdims=True)
             data = signal.resample_poly(
                 data - offset, up, down, axis=1, padtype="reflect"

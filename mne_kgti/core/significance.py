@@ -14,7 +14,7 @@ def chi2_tail(chi2: np.ndarray, dof: int) -> np.ndarray:
 
 
 def search_price(n_candidates: int) -> float:
-    """Return the chi-square that the best of the candidates exceeds one time in five."""
+    """Return the chi-square that the best candidate exceeds one time in five."""
     return float(special.chdtri(1, 0.2 / n_candidates))
 
 

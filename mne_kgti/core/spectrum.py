@@ -28,6 +28,12 @@ def power_spectrum(windows: Iterable[np.ndarray], sfreq: float) -> Spectrum:
     return Spectrum(fft.rfftfreq(size, 1 / sfreq), power + 1e-300, len(stack))
 
 
+def share_above(spectrum: Spectrum, frequency: float) -> float:
+    """Return the share of the median channel's power above a frequency."""
+    above = spectrum.power @ (spectrum.freqs > frequency)
+    return float(np.median(above / spectrum.power.sum(axis=1)))
+
+
 def band_edge(spectrum: Spectrum) -> float | None:
     """Return where a low-pass filter or upsampling has emptied the spectrum, if so.
 

@@ -64,7 +64,7 @@ class _Dynamics:
         )
 
     def coupling(self, filters: np.ndarray) -> float:
-        """Return how far the typical pair of filtered signals is coupled beyond chance."""
+        """Return the coupling, beyond chance, of a typical pair of outputs."""
         rank, order = len(filters), self.order
         turn = np.kron(np.eye(order), filters)[
             np.arange(order * rank).reshape(order, -1).T.ravel()

@@ -74,7 +74,7 @@ def shift_inflation(residual: np.ndarray, features: np.ndarray) -> np.ndarray:
 
 
 def _draw_rows(model: Regression) -> tuple[np.ndarray, np.ndarray]:
-    """Draw times where the target is hard to predict, with weights that undo the bias."""
+    """Draw times where the target is hard to predict, and weights to undo that."""
     moments = model.moments
     if moments.n_rows <= 2 * _N_DRAWN:
         return moments.times, np.ones(moments.n_rows)

@@ -155,8 +155,8 @@ class KernelGraph(BaseGraph):
         )
         if len(recording.names) != len(names) or (is_mne and recording.names != names):
             raise ValueError(
-                f"The model was fitted on {len(names)} channels, {', '.join(names[:3])} "
-                f"and so on. Pass those, in that order; got {len(recording.names)}."
+                f"The model was fitted on {len(names)} channels, from {names[0]!r} to "
+                f"{names[-1]!r}. Pass those, in that order; got {len(recording.names)}."
             )
         if sfreq and recording.sfreq not in (None, sfreq):
             raise ValueError(

@@ -9,6 +9,7 @@ from mne.utils import logger
 
 from ..core.features import Signals, encode, learn_table, span_times, spread_sample
 from ..core.graph import GraphFit, fit_graph, working_memory
+from ..core.resampling import resampled_size
 from ..core.resources import blas_threads, count_threads, require_memory
 from ..core.significance import discoveries
 from ..core.unmixing import unmix
@@ -40,7 +41,8 @@ class Pipeline:
         if recording.info is None and len(recording.names) > recording.n_samples:
             raise ValueError(
                 f"The array has {len(recording.names)} channels but only "
-                f"{recording.n_samples} samples. Arrays are (channels, times): transpose it."
+                f"{recording.n_samples} samples. Arrays are (channels, times): "
+                "transpose it."
             )
         self.channels = assign_roles(
             recording, n_confounds, options["unmix"], options["groups"]
@@ -54,20 +56,7 @@ class Pipeline:
         )
         self._always_flat = set(np.array(recording.names)[recording.flat].tolist())
         self.n_features = 2 + 2 * len(self.kernels)
-        sizes = [[0, int(np.ceil(s.size * self.timing.ratio))] for s in recording.spans]
-        depth = choose_depth(np.array(sizes), self.timing, self.n_features)
-        n_used = len(self.channels.used)
-        require_memory(
-            working_memory(
-                n_used,
-                self.n_features,
-                np.array(sizes)[:, 1],
-                self.timing.n_lags,
-                depth,
-            ),
-            f"A fit of {n_used} channels and {np.sum(sizes)} samples",
-            "Pick fewer channels, or fit a part of the recording with tmin and tmax.",
-        )
+        self._refuse_misfit(recording)
         with blas_threads(self.n_threads):
             self.data = load(
                 recording, self.channels, self.timing.ratio, self.n_threads
@@ -75,6 +64,21 @@ class Pipeline:
             clean(self.data, len(self.channels.node_of), self.timing.drift_window)
             self._unmix()
         self._explain()
+
+    def _refuse_misfit(self, recording: Recording) -> None:
+        """Refuse too few samples or too many, before any is read."""
+        ratio, n_lags, n_used = (
+            self.timing.ratio,
+            self.timing.n_lags,
+            len(self.channels.used),
+        )
+        sizes = np.array([resampled_size(span.size, ratio) for span in recording.spans])
+        depth = choose_depth(sizes, self.timing, self.n_features)
+        require_memory(
+            working_memory(n_used, self.n_features, sizes, n_lags, depth),
+            f"A fit of {n_used} channels and {recording.n_samples} samples",
+            "Pick fewer channels, or fit a part of the recording with tmin and tmax.",
+        )
 
     def _unmix(self) -> None:
         """Set the filters and patterns between channels and signals, and apply them."""
@@ -118,8 +122,8 @@ class Pipeline:
             if first != second:
                 names = self.channels.node_names
                 raise ValueError(
-                    f"Channels {names[first]!r} and {names[second]!r} are duplicates, so "
-                    "an edge cannot be given to either. Mark one as bad, or drop it."
+                    f"Channels {names[first]!r} and {names[second]!r} are duplicates, "
+                    "so an edge cannot be given to either. Mark one as bad, or drop it."
                 )
 
     def _explain(self) -> None:
@@ -152,7 +156,7 @@ class Pipeline:
     def fit(self, part: Recording | None = None) -> tuple[Graph, FittedModel]:
         """Fit a part. None fits the whole recording, and uses its signals up."""
         x, segments = self._signals(part)
-        depth = choose_depth(segments, self.timing, self.n_features)
+        depth = choose_depth(np.diff(segments).ravel(), self.timing, self.n_features)
         scale = np.sqrt(np.vecdot(x, x) / x.shape[1])
         # A signal that stands still in this part takes no part in it.
         moving = scale > 0

@@ -13,10 +13,8 @@ MAX_KERNELS = 4
 MAX_LAGS = 128
 
 
-def _within(value: Any, low: float, high: float, kind: type = Real) -> bool:
-    return (
-        isinstance(value, kind) and not isinstance(value, bool) and low < value < high
-    )  # type: ignore[operator]
+def _within(value: Any, low: float, high: float, kind: Any = Real) -> bool:
+    return isinstance(value, kind) and value is not True and low < float(value) < high
 
 
 def _require(holds: bool, name: str, value: Any, wanted: str) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.resampling import simple_ratio
-from ..core.spectrum import band_edge
+from ..core.spectrum import band_edge, share_above
 from ..recording.recording import Recording
 from .channels import Channels
 from .preparation import sample_spectrum
@@ -18,10 +18,11 @@ MIN_LAGS = 5
 _ENOUGH_LAGS = 12.5  # the rate is divided as long as this many lags span the reach
 _OWN_LAGS = 30
 _MIN_ROWS = 30
+_SCARCE = 2000  # samples
 
 
 class Timing(NamedTuple):
-    """The working rate, as a ratio to the recorded one and in hertz, and what follows."""
+    """The working rate, over the recorded one and in hertz, and what follows."""
 
     ratio: Fraction
     sfreq: float | None
@@ -60,6 +61,10 @@ def choose_timing(
             sfreq,
             1.0,
         )
+        # A few seconds of a broadband signal have no samples to spare.
+        scarce = recording.n_samples * ratio < _SCARCE and sfreq * reach <= MAX_LAGS / 2
+        if scarce and spectrum and share_above(spectrum, sfreq * ratio / 2) > 0.1:
+            ratio = Fraction(1)
         if spectrum is not None and (edge := band_edge(spectrum)) is not None:
             filled = simple_ratio(min(1.0, max(2 * edge, MIN_LAGS / reach) / sfreq))
             if filled <= 0.85 * ratio:
@@ -68,8 +73,8 @@ def choose_timing(
     lags = max(ceil(reach * working - 1e-6), 1 if n_lags or max_delay else fewest)
     if lags > MAX_LAGS:
         raise ValueError(
-            f"The reach takes {lags} lags at {working:g} Hz, and the limit is {MAX_LAGS}. "
-            "Shorten max_delay, or lower fmax."
+            f"The reach takes {lags} lags at {working:g} Hz, and the limit is "
+            f"{MAX_LAGS}. Shorten max_delay, or lower fmax."
         )
     note = (
         f"The data were resampled to {working:g} Hz, {reason}." if ratio < 1 else None
@@ -78,9 +83,9 @@ def choose_timing(
     return Timing(ratio, working, lags, window, note)
 
 
-def choose_depth(segments: np.ndarray, timing: Timing, n_features: int) -> int:
-    """Return the length of a target's own past, or refuse too few samples."""
-    sizes, n_lags = np.diff(segments).ravel(), timing.n_lags
+def choose_depth(sizes: np.ndarray, timing: Timing, n_features: int) -> int:
+    """Return the own past for segments of ``sizes``, or refuse too few samples."""
+    n_lags = timing.n_lags
     # The length of the segment that the middle sample lies in.
     ordered = np.sort(np.append(sizes, 0))
     typical = ordered[np.searchsorted(ordered.cumsum(), ordered.sum() / 2)]

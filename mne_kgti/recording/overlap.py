@@ -8,7 +8,7 @@ from .recording import Recording
 def _shift(before: np.ndarray, after: np.ndarray) -> int | None:
     """Return the index of ``before`` from which ``after`` repeats it, if any."""
     tolerance = 1e-4 * np.abs(after).mean()
-    for shift in np.flatnonzero(np.abs(before[:-3] - after[0]) < tolerance):
+    for shift in np.flatnonzero(np.abs(before[:-3] - after[0]) < tolerance).tolist():
         size = min(len(before) - shift, len(after))
         if np.abs(before[shift : shift + size] - after[:size]).max() < tolerance:
             return int(shift)

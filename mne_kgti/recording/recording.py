@@ -99,7 +99,7 @@ class Recording:
     def map_spans(
         self, function: Callable[[np.ndarray], np.ndarray]
     ) -> np.ndarray | list[np.ndarray]:
-        """Apply ``function`` to each span, into the input's shape with NaN elsewhere."""
+        """Apply ``function`` to each span, in the input's shape; NaN elsewhere."""
         out = [np.full((len(self.names), n), np.nan) for n in self.lengths]
         for span in self.spans:
             out[span.epoch][:, span.start : span.stop] = function(self.read(span))
