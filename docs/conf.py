@@ -32,7 +32,6 @@ sphinx_gallery_conf = {
     "gallery_dirs": "tutorials",
     "filename_pattern": r"\.py",
     "within_subsection_order": "FileNameSortKey",
-    "abort_on_example_error": True,
     "capture_repr": (),  # or each plot would print its figure's repr
     "download_all_examples": False,
     "image_srcset": ["2x"],

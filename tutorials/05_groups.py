@@ -16,6 +16,7 @@ al. 2005). Then we ask whether the difference is about coupling, or about alpha 
 import mne
 import numpy as np
 import pandas as pd
+from scipy.stats import spearmanr, ttest_ind
 
 import mne_kgti as kg
 
@@ -30,46 +31,56 @@ usual = {name: kg.stats.consensus(cohort, share=0.3) for name, cohort in study.i
 kg.viz.plot_graph(usual, info)
 
 # %%
-# The test
-# --------
-# The groups are compared on unthresholded values, by permuting subjects. Red is higher
+# A first result
+# --------------
+# The healthy have denser graphs, and it is tempting to stop at a t-test.
+
+subjects = pd.DataFrame(
+    dict(
+        group=name,
+        density=kg.metrics.density(con),
+        alpha=raw.compute_psd(fmin=8, fmax=13).get_data().mean() * 1e12,  # µV²/Hz
+    )
+    for name in study
+    for con, raw in zip(study[name], raws[name], strict=True)
+)
+by_group = subjects.groupby("group")
+print(by_group.median().round(3))
+
+naive = ttest_ind(*(own["density"] for _, own in by_group), equal_var=False)
+print(f"t-test on density: p = {naive.pvalue:.2g}")
+
+# %%
+# They also have more alpha power
+# -------------------------------
+# Scaling a signal changes no edge. But a rhythm that stands higher above the noise
+# makes links easier to detect. If that is at work here, density should follow alpha
+# power *within* a group too.
+
+for name, own in by_group:
+    rho, p = spearmanr(own["alpha"], own["density"])
+    print(f"{name}: density with alpha power, ρ = {rho:.2f} (p = {p:.2g})")
+    # sphinx_gallery_start_ignore
+    assert name != "healthy" or (rho > 0 and p < 0.05)
+    # sphinx_gallery_end_ignore
+
+# %%
+# A test that allows for it
+# -------------------------
+# It does among the healthy, so a count of detected edges cannot settle the question.
+# :func:`~mne_kgti.stats.compare_groups` permutes the subjects' unthresholded values. By
+# default an edge must differ in strength and also in its time-reversed asymmetry, which
+# mixing and sensor noise cannot fake. We add alpha power as a covariate. Red is higher
 # in the healthy group, which is ``a`` in the table.
 
-test = kg.stats.compare_groups(healthy, patients, rng=0)
+log_alpha = np.log(subjects[["alpha"]])
+test = kg.stats.compare_groups(healthy, patients, covariates=log_alpha, rng=0)
 print(test.table[["a", "b", "effect_size", "pvalue"]].round(3))
 kg.viz.plot_comparison(test, info, kind="matrix")
 
 # %%
-# The groups also differ in alpha power
-# -------------------------------------
-
-subjects = pd.DataFrame(
-    dict(group=name, alpha=raw.compute_psd(fmin=8, fmax=13).get_data().mean())
-    for name in raws
-    for raw in raws[name]
-)
-median = subjects.groupby("group")["alpha"].median()
-ratio = median["healthy"] / median["schizophrenia"]
-print(f"Median alpha power, healthy over patients: {ratio:.1f}")
-
-# %%
-# Scaling a signal changes no edge. But a rhythm that stands higher above the noise is
-# easier to predict, and so are its links. If that matters here, density should follow
-# alpha power *within* the groups.
-
-log_alpha = np.log(subjects[["alpha"]])
-within = kg.stats.correlate_score(
-    healthy + patients, log_alpha["alpha"], covariates=subjects[["group"]], rng=0
-)
-r, p = within.table.loc["density", ["effect_size", "pvalue"]]
-print(f"Density with log alpha power, given the group: r = {r:.2f}, p = {p:.3f}")
-
-# %%
-# What is left after adjusting
-# ----------------------------
-# It does, so we repeat the test with alpha power as a covariate. For contrast we also
-# test strength alone. The default requires the time-reversed asymmetry to differ too,
-# which mixing and sensor noise cannot fake.
+# The table counts pairs above one strict threshold for everybody, so its densities are
+# lower than those above. Here is how much the answer depends on the test.
 
 
 def summary(**options):
@@ -84,23 +95,26 @@ def summary(**options):
 
 
 results = {
+    "strength alone": summary(quantity="strength"),
+    "strength alone, given alpha": summary(quantity="strength", covariates=log_alpha),
     "default": summary(),
     "default, given alpha": summary(covariates=log_alpha),
-    "strength": summary(quantity="strength"),
-    "strength, given alpha": summary(quantity="strength", covariates=log_alpha),
 }
 print(pd.DataFrame.from_dict(results, orient="index").round(3))
 # sphinx_gallery_start_ignore
-assert r > 0 and p < 0.05
-assert results["default"]["density: p"] < 0.05
-assert results["default"]["density: g"] > results["default, given alpha"]["density: g"]
+assert naive.statistic > 0
+assert by_group["alpha"].median().idxmax() == "healthy"
+assert (
+    results["strength alone"]["edges"] > results["default, given alpha"]["edges"] == 0
+)
 # sphinx_gallery_end_ignore
 
 # %%
-# By the default test the healthy group has the denser graphs, and the gap narrows once
-# alpha power is accounted for. These data cannot say whether alpha is a nuisance or
-# part of the illness, so a paper should give both results. Choose the test before
-# looking: four tests are four chances.
+# Strength alone finds edges that differ, but noise and mixing can make those. With the
+# default test and alpha power accounted for, none is left. That does not show the
+# groups to be alike: alpha may be part of the illness, and adjusting for it then
+# removes a real effect. Choose the test before looking, since four tests are four
+# chances, and report the confound either way.
 #
-# Moscu et al. (2020) found denser graphs in patients, the opposite sign. They had three
-# subjects a group, a task and no test, so neither result refutes the other.
+# Moscu et al. (2020) found denser graphs in patients, the opposite of our first result.
+# They had three subjects a group, a task and no test, so neither refutes the other.
