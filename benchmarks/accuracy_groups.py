@@ -2,7 +2,7 @@
 
 Each recording is fitted once and reused across the random splits.
 
-    MNE_KGTI_DATA=... python benchmarks/accuracy_groups.py [null power windows ...]
+    MNE_KGTI_DATA=... python benchmarks/accuracy_groups.py [null power findings ...]
 """
 
 import argparse
@@ -249,7 +249,7 @@ def findings(rng, options):
         for way in ("in", "out"):
             degree = kg.metrics.degree(mean, way)
             print(
-                f"  {way}-degree of 26, 73, 75, 76: {degree[[25, 72, 74, 75]].round(1)}",
+                f"  {way}-degree of 26/73/75/76 {degree[[25, 72, 74, 75]].round(1)}",
                 f"of 30-50: {degree[29:50].mean():.1f}, of all: {degree.mean():.1f}",
             )
     test = kg.stats.compare_conditions(

@@ -125,7 +125,8 @@ def reliability(
         for half in np.array_split(rng.permutation(len(units)), 2)
     ]
     graphs = model._fit_parts(recording, [recording, *halves])
-    strength = _present(next(graphs), "strength")
+    whole = next(graphs)
+    strength = _present(whole, "strength")
     try:
         fits = np.array(
             [
@@ -143,7 +144,7 @@ def reliability(
     error_of_fit = np.sqrt(mean_present((values[::2] - values[1::2]) ** 2, 0) / 4)
     half = half_width(error_of_fit, 1 / (1 / n_splits + 1 / (len(units) - 1)))
     return Reliability(
-        names=list(recording.names),
+        names=list(whole.names),
         correlation=correlation,
         spearman_brown=2 * correlation / (1 + abs(correlation)),
         dice=float(2 * shared / found) if found else np.nan,

@@ -59,7 +59,7 @@ def noise_ratio(
             else "Only differences that stand out from those of the other pairs count"
         )
         warn(
-            f"The unexplained share of the variance differs by a factor of {ratio:.2g}. "
+            f"The unexplained variance differs by a factor of {ratio:.2g}. "
             f"If sensor noise is the cause, it distorts real links. {outcome}.",
             module="mne_kgti",
         )
