@@ -67,7 +67,7 @@ for name, own in by_group:
 # %%
 # A test that allows for it
 # -------------------------
-# It does among the healthy, so a count of detected edges cannot settle the question.
+# Among the healthy, density follows alpha, so edge counts cannot settle the question.
 # :func:`~mne_kgti.stats.compare_groups` permutes the subjects' unthresholded values. By
 # default an edge must differ in strength and also in its time-reversed asymmetry, which
 # mixing and sensor noise cannot fake. We add alpha power as a covariate. Red is higher
