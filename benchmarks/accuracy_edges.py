@@ -6,7 +6,7 @@ The table "peers" needs tigramite, from the benchmark extra.
 
 import mne
 import numpy as np
-from cases import NULLS, as_raw, independent, run_tables, score
+from cases import NULLS, as_epochs, as_raw, independent, run_tables, score
 from peers import granger_edges, pcmci_edges
 from sklearn.metrics import roc_auc_score
 
@@ -69,7 +69,8 @@ def mess(draws, rng):
         for _ in range(draws):
             x, truth = sim.plant_links(independent("eeg", rng), 12, rng=rng)
             x = spoil(x, 128.0, rng)
-            found = kg.KernelGraph().fit(x, sfreq=128).adjacency_
+            inst = (as_raw if x.ndim == 2 else as_epochs)(x, 128.0)
+            found = kg.KernelGraph().fit(inst).adjacency_
             pairs.append((found, truth[-len(found) :, -len(found) :]))
         print(f"{name:22} {score(pairs)}", flush=True)
 

@@ -6,7 +6,7 @@ MNE_KGTI_DATA=... python benchmarks/speed_paper.py
 import time
 
 import numpy as np
-from cases import data_dir
+from cases import best_time, data_dir
 from scipy import io
 from scipy.linalg.blas import dger
 from threadpoolctl import threadpool_limits
@@ -43,15 +43,6 @@ def with_numpy(y, bandwidth, coherence, step_size, sparsity, blas=False):
             alpha += np.outer(gain, k)
         alpha[owner, np.arange(len(owner))] = 0
     return np.sqrt(np.add.reduceat(alpha * alpha, starts, axis=1)).T
-
-
-def best_time(function, *args, repeats, **options):
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        function(*args, **options)
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 def main():

@@ -21,7 +21,7 @@ _SETTINGS: dict[str, dict[str, Any]] = {
         nargs="+", metavar="NAME", help="channels to condition on, which are not nodes"
     ),
     "leakage": _SWITCH | dict(help="guard against zero-lag mixing (default: on)"),
-    "unmix": _SWITCH | dict(help="unmix the sensors (default: for EEG and MEG)"),
+    "unmix": _SWITCH | dict(help="unmix the sensors (default: where they are mixed)"),
     "kernel": dict(metavar="NAME", help="gaussian or exponential"),
     "bandwidth": _NUMBER | dict(help="the kernel's width"),
     "coherence": _NUMBER | dict(help="the dictionary's coherence bound"),

@@ -44,9 +44,9 @@ def filter_rows(
     return out
 
 
-def _prediction_filters(gram: np.ndarray, floor: float) -> np.ndarray:
+def prediction_filters(gram: np.ndarray, floor: float) -> np.ndarray:
     """Return ``[1, -a1, -a2, ...]`` from moments over lags 0, 1, 2, ..."""
-    ridge = (floor * gram[..., :1, :1] + 1e-20) * np.eye(gram.shape[-1])
+    ridge = (floor * gram[..., :1, :1] + 1e-200) * np.eye(gram.shape[-1])
     column = np.linalg.inv(gram + ridge)[..., 0]
     return column / column[..., :1]
 
@@ -57,7 +57,7 @@ def common_whitener(
     """Return the one causal filter that best whitens all the channels."""
     times = spread_sample(rows, max(512, 2**15 // len(x)), 32)
     lagged = x[:, times - np.arange(order + 1)[:, None]]
-    return _prediction_filters((lagged @ lagged.swapaxes(1, 2)).sum(axis=0), floor)
+    return prediction_filters((lagged @ lagged.swapaxes(1, 2)).sum(axis=0), floor)
 
 
 def equalisers(x: np.ndarray, times: np.ndarray) -> np.ndarray:
@@ -67,6 +67,6 @@ def equalisers(x: np.ndarray, times: np.ndarray) -> np.ndarray:
     auto = np.column_stack(
         [np.vecdot(sample[:, lag:], sample[:, : len(times) - lag]) for lag in lags]
     )
-    taps = _prediction_filters(auto[:, np.abs(lags[:, None] - lags)], 1e-3)
+    taps = prediction_filters(auto[:, np.abs(lags[:, None] - lags)], 1e-3)
     half = fft.irfft(np.abs(fft.rfft(taps, 64)))[:, lags]
     return np.hstack([half[:, :0:-1], half])

@@ -25,6 +25,7 @@ _BLOCK = 32
 # ICA must leave less than this share of the coupling, and there must be some to remove.
 _KEPT_COUPLING = 0.6
 _LEAST_COUPLING = 0.1
+_LEAST_SHARED = 0.15
 
 
 class Unmixing(NamedTuple):
@@ -109,8 +110,15 @@ def _independent(white: np.ndarray, start: np.ndarray) -> np.ndarray:
     return linalg.polar(found.astype(float))[0] @ start
 
 
-def unmix(x: np.ndarray, rows: np.ndarray, spans: np.ndarray) -> Unmixing:
-    """Find the sources behind some ``rows`` of ``x``."""
+def unmix(
+    x: np.ndarray, rows: np.ndarray, spans: np.ndarray, always: bool
+) -> Unmixing | None:
+    """Find the sources behind some ``rows`` of ``x``.
+
+    Unless ``always``, return None where the rows show no mixing.
+    """
+    if len(rows) < 2:
+        return None
     sample = x.take(spread_sample(span_times(spans), _N_SAMPLES, 256), axis=1)[rows]
     covariance = sample @ sample.T / sample.shape[1]
     scale = np.sqrt(np.diag(covariance)) + 1e-150
@@ -126,9 +134,14 @@ def unmix(x: np.ndarray, rows: np.ndarray, spans: np.ndarray) -> Unmixing:
     whiten, colour = (vectors / size).T, restore @ (vectors * size)
     # Each sensor's innovation as a unit vector, and the tight frame nearest to those.
     loadings = colour / (np.linalg.norm(colour, axis=1, keepdims=True) + 1e-300)
+    if not always and kept.all():
+        # The share of each sensor's innovation that the others' explain.
+        shared = 1 - 1 / np.sum(np.linalg.pinv(loadings) ** 2, axis=0)
+        if shared.max() < _LEAST_SHARED + 3 * len(rows) / len(innovations):
+            return None
     rotation, sensors, by_ica = linalg.polar(loadings)[0], np.arange(len(rows)), False
 
-    if dynamics.order and len(whiten) > 1:
+    if dynamics.order and 1 < len(whiten) <= np.sqrt(len(innovations) / 2):
         order = linalg.qr(rotation.T, mode="r", pivoting=True)[1]
         start = linalg.polar(rotation[order[: len(whiten)]])[0]
         if (before := dynamics.coupling(start @ whiten)) > _LEAST_COUPLING:

@@ -42,7 +42,8 @@ class KernelGraph(BaseGraph):
         and stand above the echo of a stronger edge the other way.
     unmix : bool | "auto"
         Whether nodes are independent sources, each named after its closest sensor,
-        with EEG made free of its reference. ``"auto"`` does so for EEG and MEG.
+        with EEG made free of its reference. ``"auto"`` does so for EEG and MEG, and
+        for intracranial channels that show mixing, such as a shared reference.
     fmin, fmax : float | list of float | None
         The band of interest, in hertz. Lists give several bands from one fit. Do not
         band-pass the data first.
@@ -115,7 +116,7 @@ class KernelGraph(BaseGraph):
         )
         channels, nodes = self._model.channels, self._model.nodes
         self.patterns_: np.ndarray | None = None
-        if len(channels.mixed) and not self.groups:
+        if self._model.unmixed and not self.groups:
             self.patterns_ = np.zeros((len(self.names_),) * 2)
             found = self._model.patterns[: len(channels.node_of), : len(nodes)]
             self.patterns_[np.ix_(channels.node_of, nodes)] = found

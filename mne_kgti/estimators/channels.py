@@ -7,7 +7,8 @@ import numpy as np
 
 from ..recording.recording import Recording
 
-MIXED_TYPES = ("eeg", "csd", "mag", "grad")
+SCALP_TYPES = ("eeg", "csd", "mag", "grad")
+INTRACRANIAL_TYPES = ("seeg", "ecog", "dbs")
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,8 @@ class Channels:
         The channels that are read: those of nodes, then ``n_confounds`` confounds.
     eeg, mixed : ndarray of int
         Positions in ``used`` that get the average reference, and that are unmixed.
+    surely_mixed : bool
+        False where they are to be unmixed only if the data show mixing.
     node_names : tuple of str
         The nodes of the result.
     node_of : ndarray of int
@@ -33,6 +36,7 @@ class Channels:
     n_confounds: int
     eeg: np.ndarray
     mixed: np.ndarray
+    surely_mixed: bool
     node_names: tuple[str, ...]
     node_of: np.ndarray
 
@@ -84,7 +88,15 @@ def assign_roles(
         sample = recording.read(first._replace(stop=first.start + 1))
         good = good | (eeg & (sample[:, 0] == 0))
     eeg &= good
-    mixed = good & is_node & (np.isin(types, MIXED_TYPES) if unmix == "auto" else unmix)
+    mixed = (
+        good
+        & is_node
+        & (
+            np.isin(types, SCALP_TYPES + INTRACRANIAL_TYPES)
+            if unmix == "auto"
+            else unmix
+        )
+    )
     used = np.flatnonzero(good)
     node_names, node_of = _nodes(recording.names[: is_node.sum()], groups)
     node_of = node_of[good[is_node]]
@@ -99,6 +111,7 @@ def assign_roles(
         n_confounds=int((good & ~is_node).sum()),
         eeg=np.flatnonzero(eeg[used] & (eeg.sum() > 1)),
         mixed=np.flatnonzero(mixed[used] & (mixed.sum() > 1)),
+        surely_mixed=unmix != "auto" or bool(np.isin(types[mixed], SCALP_TYPES).any()),
         node_names=node_names,
         node_of=node_of,
     )

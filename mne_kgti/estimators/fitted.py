@@ -46,6 +46,7 @@ class FittedModel:
     sfreq: float | None
     depth: int
     nodes: np.ndarray
+    unmixed: bool
     filters: np.ndarray
     patterns: np.ndarray
     table: np.ndarray

@@ -85,8 +85,8 @@ class Pipeline:
         channels, data = self.channels, self.data
         mixed, kept = channels.mixed, np.ones(len(channels.used), bool)
         self.filters, self.patterns = np.eye(len(kept)), np.eye(len(kept))
-        if len(mixed):
-            found = unmix(data.x, mixed, data.segments())
+        found = unmix(data.x, mixed, data.segments(), channels.surely_mixed)
+        if found is not None:
             named = mixed[found.sensors]
             kept[mixed] = np.isin(mixed, named)
             self.filters[np.ix_(named, mixed)] = found.filters
@@ -98,10 +98,10 @@ class Pipeline:
                 "each named after its closest sensor."
                 if found.by_ica
                 else f"{len(mixed)} channels were unmixed by symmetric whitening of "
-                "their innovations; ICA would not have explained their coupling better."
+                "their innovations."
             )
         self.sensors = [channels.names[i] for i in channels.used[kept]]
-        self.unmixed = np.isin(np.flatnonzero(kept), mixed)
+        self.unmixed = np.isin(np.flatnonzero(kept), mixed) & (found is not None)
         self.nodes = channels.node_of[kept[: len(channels.node_of)]]
         if (
             np.linalg.matrix_rank(self.filters[: len(self.nodes)] @ self.patterns, 1e-6)
@@ -193,6 +193,7 @@ class Pipeline:
             sfreq=self.data.recording.sfreq,
             depth=depth,
             nodes=nodes,
+            unmixed=bool(self.unmixed.any()),
             filters=self.filters[moving] / scale[:, None],
             patterns=self.patterns[:, moving] * scale,
             table=signals.table,

@@ -56,23 +56,24 @@ def with_confounds(recording: Recording, confounds: Any) -> tuple[Recording, int
 
 def pick_channels(info: mne.Info, picks: Any) -> list[int]:
     """Return the indices that ``picks`` means to MNE, bad channels included."""
-    # Only an MNE object resolves picks through public calls; one sample is enough.
-    probe = mne.EvokedArray(np.zeros((info["nchan"], 1)), info, verbose="error")
-    try:
-        probe.pick("data" if picks is None else picks, exclude=(), verbose="error")
-    except (ValueError, IndexError, TypeError) as error:
-        if picks is not None:
-            raise ValueError(f"picks={picks!r} cannot be used: {error}") from None
+    if picks is None:  # the quick way, for each chunk of a stream
+        by_type = mne.channel_indices_by_type(info, "data", exclude=())
+        by_type.pop("ref_meg", None)
+        if index := sorted(int(i) for found in by_type.values() for i in found):
+            return index
         raise ValueError(
             "There are no data channels (EEG, MEG, ECoG, sEEG, ...), only "
             f"{', '.join(info.get_channel_types(unique=True))}. Pass picks=, or set "
             "the types with set_channel_types()."
-        ) from None
-    kept = zip(probe.ch_names, probe.get_channel_types(), strict=True)
-    index = {name: i for i, name in enumerate(info["ch_names"])}
-    return [
-        index[name] for name, kind in kept if picks is not None or kind != "ref_meg"
-    ]
+        )
+    # Only an MNE object resolves picks through public calls; one sample is enough.
+    probe = mne.EvokedArray(np.zeros((info["nchan"], 1)), info, verbose="error")
+    try:
+        probe.pick(picks, exclude=(), verbose="error")
+    except (ValueError, IndexError, TypeError) as error:
+        raise ValueError(f"picks={picks!r} cannot be used: {error}") from None
+    place = {name: i for i, name in enumerate(info["ch_names"])}
+    return [place[name] for name in probe.ch_names]
 
 
 def _real(data: np.ndarray) -> np.ndarray:

@@ -54,7 +54,19 @@ def test_bipolar_channels_that_share_a_contact_have_no_edges():
     raw = cases.as_raw(x, 128.0)
     bipolar = mne.set_bipolar_reference(raw, raw.ch_names[:-1], raw.ch_names[1:])
     assert not kg.KernelGraph().fit(bipolar).adjacency_.any()
-    assert kg.KernelGraph(leakage=False).fit(bipolar).adjacency_.sum() > 10
+    assert kg.KernelGraph(leakage=False, unmix=False).fit(bipolar).adjacency_.sum() > 10
+
+
+def test_a_shared_reference_spreads_no_intracranial_edge():
+    rng = np.random.default_rng(0)
+    x, truth = plant_links(cases.independent("eeg", rng), 12, rng=rng)
+    assert kg.KernelGraph().fit(cases.as_raw(x, 128.0, "ecog")).patterns_ is None
+    raw = cases.as_raw(x - x.mean(axis=0), 128.0, "ecog")
+    found, plain = (
+        kg.KernelGraph(unmix=u).fit(raw).adjacency_ for u in ("auto", False)
+    )
+    assert found[truth].sum() >= 11
+    assert found[~truth].sum() <= 1 < plain[~truth].sum()
 
 
 def test_scalp_graph_is_free_of_reference_filter_and_small_changes():
