@@ -99,19 +99,23 @@ def _locked_directions(trials: np.ndarray) -> np.ndarray:
     return found[: n // 3 + 1]
 
 
-def remove_evoked(x: np.ndarray, starts: np.ndarray, size: int) -> int:
-    """Project evoked responses out of the trials ``x[:, start : start + size]``.
+def remove_evoked(x: np.ndarray, times: np.ndarray) -> int:
+    """Project evoked responses out of the trials ``x[:, times]``, in place.
 
-    Works in place, and returns how many trials' worth of data that took.
+    ``times`` is (n_trials, n_times), and -1 where a sample is missing. Returns how many
+    trials' worth of data that took.
     """
     removed = 0
-    if len(starts) < 2 or size < 8:
+    if len(times) < 2 or times.shape[1] < 8:
         return removed
-    for batch in np.array_split(starts, -(-len(starts) // _BATCH)):
-        trials = np.stack([x[:, start : start + size] for start in batch])
-        directions = _locked_directions(trials)
-        responses = np.tensordot(directions, trials, 1)
-        for start, weights in zip(batch, directions.T, strict=True):
-            x[:, start : start + size] -= np.tensordot(weights, responses, 1)
+    for batch in np.array_split(times, -(-len(times) // _BATCH)):
+        present = batch >= 0
+        trials = x.take(batch, axis=1) * present
+        directions = _locked_directions(trials.swapaxes(0, 1))
+        if len(directions):
+            # At each time, a least-squares fit over the trials that are there.
+            solver = np.linalg.pinv(present.T[..., None] * directions.T, rcond=1e-3)
+            fitted = directions.T @ (solver @ trials.T)
+            x[:, batch[present]] -= fitted.T[:, present]
         removed += len(directions)
     return removed

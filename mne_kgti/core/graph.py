@@ -16,8 +16,6 @@ from .target import TargetFit, fit_target
 from .variance import make_probe
 
 _LIKELY_EDGE = 0.01
-# No unmixing is exact: a node keeps up to this share of the power of its neighbours.
-_CROSS_TALK = 0.1
 
 
 class GraphFit(NamedTuple):
@@ -49,7 +47,7 @@ def fit_graph(
     n_lags: int,
     depth: int,
     leakage: bool = True,
-    unmixed: np.ndarray,
+    cross_talk: np.ndarray,
     bands: np.ndarray | None = None,
     redundancy: float = 1.0,
     n_threads: int = 1,
@@ -58,8 +56,8 @@ def fit_graph(
     """Test every ordered pair of the first ``len(nodes)`` channels.
 
     The channels after those are confounds. ``nodes`` gives the node of each channel,
-    ``unmixed`` marks those that are estimated sources, and ``watch`` wraps the loop
-    over targets, to show progress.
+    ``cross_talk`` the share of its neighbours' power that unmixing may have left in it,
+    and ``watch`` wraps the loop over targets, to show progress.
     """
     n = len(nodes)
     asymmetry = lagged_asymmetry(signals, n, n_lags, depth, n_threads)
@@ -94,8 +92,7 @@ def fit_graph(
         pvalue = np.maximum(
             pvalue, (weaker & (nonlinearity < 0.5)) * echo_pvalue(asymmetry)
         )
-        among = np.ix_(unmixed, unmixed)
-        pvalue[among] = np.where(_cross_talk(strength[among]), 1.0, pvalue[among])
+        pvalue[_ghosts(strength, cross_talk)] = 1.0
     out = dict(
         pvalue=pvalue,
         strength=strength,
@@ -116,11 +113,18 @@ def fit_graph(
     return GraphFit(_merge(out, nodes), targets, moments.n_rows)
 
 
-def _cross_talk(strength: np.ndarray) -> np.ndarray:
+def _ghosts(strength: np.ndarray, cross_talk: np.ndarray) -> np.ndarray:
     """Mark what is weak enough to have leaked from an edge at the same node."""
     others = strength * ~np.eye(len(strength), dtype=bool)
-    into, out_of = (others.max(axis, keepdims=True, initial=0) for axis in (0, 1))
-    return others < _CROSS_TALK * np.maximum(into, out_of)
+    unmixed = cross_talk > 0
+    to_neighbour = (others * unmixed).max(axis=1, keepdims=True) * cross_talk
+    from_neighbour = (others * unmixed[:, None]).max(axis=0) * cross_talk[:, None]
+    # Its ends also leak, half as much, into edges that continue it on either side.
+    before = cross_talk * np.maximum(others.max(axis=1) - others.T, 0) / 2
+    after = (
+        cross_talk[:, None] * np.maximum(others.max(axis=0)[:, None] - others.T, 0) / 2
+    )
+    return others < np.max([to_neighbour, from_neighbour, before, after], axis=0)
 
 
 def _merge(matrices: dict[str, np.ndarray], nodes: np.ndarray) -> dict[str, np.ndarray]:

@@ -214,7 +214,10 @@ def lagged_asymmetry(
         for kept, added in zip((total, squares, correlation), more, strict=True):
             kept += added
     score = np.square(contrasts @ total.reshape(n_lags, -1))
-    chi2 = score / (squares + 1e-20)
+    # A sum over its own root sum of squares cannot pass the root of the count of blocks.
+    # This turns it into the chi-square with the tail of Student's t.
+    share = np.minimum(score / (n_blocks * squares + 1e-20), 1 - 1e-6)
+    chi2 = -max(n_blocks - 2.5, 0.5) * np.log1p(-share)
     variate = np.zeros(3 * n * n)
     for row in chi2:
         variate += to_cauchy(chi2_tail(row.astype(float), 1))

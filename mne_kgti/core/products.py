@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .features import make_terms
+from .features import PARTNER, make_terms
 from .regression import Regression
 from .significance import search_price
 
@@ -10,6 +10,7 @@ from .significance import search_price
 _SHARE = 0.02
 _CHEAP = 500  # samples
 _SHORTLIST = 16
+_FEW = 12  # channels
 
 
 def _screen(model: Regression, hubs: np.ndarray, probe: np.ndarray) -> np.ndarray:
@@ -52,12 +53,18 @@ def add_products(
     gram = moment[:, :count] - np.outer(sums, means) - loadings.T @ loadings
     gram += moments.ridge * np.eye(count)
     score = moment[:, -1] - model.basis[:, -1] @ loadings
-    # A needless product costs one degree of freedom, and a missing one misleads.
-    price = max(
-        search_price(len(hubs) * len(signals.x)) / 3, _SHARE * (model.dof - _CHEAP)
+    # Products mask each other, so each pays only a third of the price of the search.
+    price, share = (
+        search_price(len(hubs) * len(signals.x)),
+        _SHARE * (model.dof - _CHEAP),
     )
-    order, inverse = model.choose(gram, score, np.full(count, price), most)
-    terms = terms[order]
+    order, inverse = model.choose(
+        gram, score, np.full(count, max(price / 3, share)), most
+    )
+    gained = np.sum((inverse @ score[order]) ** 2) * model.dof / model.rss
+    # Among many channels, luck alone would fill the model at that price.
+    cheap = len(signals.x) <= _FEW or (model.terms[:, PARTNER] >= 0).any()
+    terms = terms[order if cheap or gained > price * len(order) else order[:0]]
     if len(terms):
         rows = -np.outer(sums[order], moments.means[model.watched])
         for times in np.array_split(moments.times, -(-moments.n_rows // 64)):

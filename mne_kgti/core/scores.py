@@ -182,6 +182,7 @@ def _score_sources(
             for i in range(width):
                 for j in range(width):
                     spare[i, j] = blocks[source, i, j] - cov[i, j]
+                spare[i, i] += 1e-4 * blocks[source, i, i]  # for those in the model
             unexplained -= _solve(spare, score.copy(), width, 0)[1]
         if count:
             _orthonormal(dropped)

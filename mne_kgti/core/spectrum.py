@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft, ndimage, signal, special
 
+_SHARP = 50.0
 _SKIRT = 0.1  # Hz
 
 
@@ -55,18 +56,53 @@ def band_edge(spectrum: Spectrum) -> float | None:
     return float(freqs[np.median((above > 0.1 * level).sum(axis=1)).astype(int) - 1])
 
 
-def mains_lines(spectrum: Spectrum, recorded_sfreq: float) -> list[tuple[float, float]]:
+def _sharp_peaks(spectrum: Spectrum) -> np.ndarray:
+    """Return the frequencies where two channels tower over the bins around."""
+    power = spectrum.power
+    base = ndimage.median_filter(power[:32], (1, 15), mode="mirror")
+    ratio = np.sort(power[:32] / base, axis=0)[-2]
+    return spectrum.freqs[
+        (ratio > _SHARP) & (ratio == ndimage.maximum_filter1d(ratio, 7))
+    ]
+
+
+def _fold(freqs: np.ndarray, sfreq: float) -> np.ndarray:
+    return np.abs(freqs - sfreq * np.round(freqs / sfreq))
+
+
+def mains_lines(
+    spectrum: Spectrum, recorded_sfreq: float | None
+) -> list[tuple[float, float]]:
     """Return the centre and half-width, in hertz, of each mains line that shows.
 
-    Lines are sought at the multiples of 50 and 60 Hz, and where sampling folds them.
+    Lines are sought at the multiples of 50 and 60 Hz, where sampling folds those of a
+    line that shows, and wherever else above 20 Hz a peak is too sharp for a brain.
     """
-    freqs, power = spectrum.freqs, spectrum.power
-    step, nyquist = freqs[1], freqs[-1]
-    highest = max(60.0, min(1.25 * nyquist, recorded_sfreq / 2))
-    multiples = np.union1d(
-        np.arange(50, highest + 1, 50), np.arange(60, highest + 1, 60)
-    )
-    folded = np.abs(multiples - 2 * nyquist * np.round(multiples / (2 * nyquist)))
+    sfreq, lines = 2 * spectrum.freqs[-1], []
+    for mains in (50.0, 60.0) if recorded_sfreq else ():
+        multiples = mains * np.arange(1, 1 + max(5, sfreq // 80))
+        folded = _fold(_fold(multiples, recorded_sfreq or sfreq), sfreq)
+        direct = (
+            multiples <= max(60, min(0.625 * sfreq, (recorded_sfreq or 0) / 2))
+        ) & (folded > 20)
+        if found := _lines_at(spectrum, folded[direct], 1):
+            lines += found + _lines_at(spectrum, folded[~direct & (folded > 14)], 1)
+            # Lower down, a brain rhythm could pass for a weak line.
+            slow = (folded > 4) & (folded <= 14) & (multiples <= 3 * mains)
+            lines += _lines_at(spectrum, folded[slow], 1.5)
+    peaks = _sharp_peaks(spectrum)
+    lines += _lines_at(spectrum, peaks[peaks > 20], _SHARP / 4)
+    distinct: list[tuple[float, float]] = []
+    for line in lines:
+        if all(abs(line[0] - centre) > width for centre, width in distinct):
+            distinct.append(line)
+    return sorted(distinct)
+
+
+def _lines_at(
+    spectrum: Spectrum, candidates: np.ndarray, strictness: float
+) -> list[tuple[float, float]]:
+    freqs, power, step = spectrum.freqs, spectrum.power, spectrum.freqs[1]
     dof = 2 * spectrum.n_windows
     rare = (
         1.3
@@ -74,7 +110,7 @@ def mains_lines(spectrum: Spectrum, recorded_sfreq: float) -> list[tuple[float, 
         / special.chdtri(dof, 0.5)
     )
     lines = []
-    for line in np.unique(folded[folded > 20]):
+    for line in candidates:
         distance = np.abs(freqs - line)
         near = distance <= max(1.0, 0.01 * line, 1.5 * step)
         around = ~near & (distance <= max(5.0, 4.5 * step))
@@ -87,7 +123,7 @@ def mains_lines(spectrum: Spectrum, recorded_sfreq: float) -> list[tuple[float, 
         )
         # It takes two channels to make a false edge.
         ratio = np.sort(power[:, near] / base[:, None], axis=0)[-2]
-        if ratio.max() > rare:
+        if ratio.max() > strictness * rare:
             raised = freqs[near][ratio > max(rare, 1e-3 * ratio.max())]
             low, high = raised.min(), raised.max()
             # A wandering line has skirts that fall as the fourth power of the distance.

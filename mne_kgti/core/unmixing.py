@@ -43,7 +43,9 @@ class Unmixing(NamedTuple):
 class _Dynamics:
     """A linear model of signals on their joint past, at a sample of the times."""
 
-    def __init__(self, x: np.ndarray, reduce: np.ndarray, spans: np.ndarray) -> None:
+    def __init__(
+        self, x: np.ndarray, reduce: np.ndarray, spans: np.ndarray, n_confounds: int
+    ) -> None:
         rank = len(reduce)
         order = int(min(_MAX_ORDER, max(2, 256 // rank), np.diff(spans).max() // 4))
         times = span_times(usable_spans(spans, order))
@@ -58,6 +60,10 @@ class _Dynamics:
             self.innovations = np.diff(now, axis=0)
             return
         past = reduced[where[1:].T].reshape(len(times), -1)
+        if n_confounds:
+            known = x[-n_confounds:, needed].T[where.T].reshape(len(times), -1)
+            basis = linalg.orth(known / (np.linalg.norm(known, axis=0) + 1e-300), 1e-4)
+            now, past = (values - basis @ (basis.T @ values) for values in (now, past))
         self.gram, self.cross, self.total = past.T @ past, past.T @ now, now.T @ now
         self.gram[np.diag_indices_from(self.gram)] += 1e-6 * len(times)
         self.innovations = now - past @ linalg.solve(
@@ -111,10 +117,11 @@ def _independent(white: np.ndarray, start: np.ndarray) -> np.ndarray:
 
 
 def unmix(
-    x: np.ndarray, rows: np.ndarray, spans: np.ndarray, always: bool
+    x: np.ndarray, rows: np.ndarray, spans: np.ndarray, n_confounds: int, always: bool
 ) -> Unmixing | None:
     """Find the sources behind some ``rows`` of ``x``.
 
+    The last ``n_confounds`` rows of ``x`` are regressed out for this.
     Unless ``always``, return None where the rows show no mixing.
     """
     if len(rows) < 2:
@@ -127,7 +134,7 @@ def unmix(
     reduce = (vectors[:, kept] / np.sqrt(power[kept])).T / scale
     restore = vectors[:, kept] * np.sqrt(power[kept]) * scale[:, None]
 
-    dynamics = _Dynamics(x, reduce @ np.eye(len(x))[rows], spans)
+    dynamics = _Dynamics(x, reduce @ np.eye(len(x))[rows], spans, n_confounds)
     innovations = dynamics.innovations - dynamics.innovations.mean(axis=0)
     power, vectors = linalg.eigh(innovations.T @ innovations / len(innovations))
     size = np.sqrt(np.maximum(power, 1e-12 * power[-1]))

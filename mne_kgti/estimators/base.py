@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Self
 
 import mne
+import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
@@ -32,7 +33,11 @@ class BaseGraph(BaseEstimator):
 
     def _check_measures(self, measure: str | Sequence[str]) -> list[str]:
         """Return ``measure`` as a list, refusing what this estimator cannot give."""
-        measures = list(measure) if isinstance(measure, list | tuple) else [measure]
+        measures = (
+            list(measure)
+            if isinstance(measure, list | tuple | np.ndarray)
+            else [measure]
+        )
         if not measures or any(name not in self._measures for name in measures):
             raise ValueError(
                 f"measure must be one or more of {self._measures} for "

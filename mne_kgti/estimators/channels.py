@@ -7,6 +7,7 @@ import numpy as np
 
 from ..recording.recording import Recording
 
+_LEAST_EEG = 4  # fewer channels cannot spare the dimension that a reference costs
 SCALP_TYPES = ("eeg", "csd", "mag", "grad")
 INTRACRANIAL_TYPES = ("seeg", "ecog", "dbs")
 
@@ -83,7 +84,7 @@ def assign_roles(
     eeg = (types == "eeg") & is_node & ~recording.marked & bool(unmix)
     # Re-referencing to one electrode leaves it flat. It is a signal like the others.
     referenced = recording.info is not None and recording.info["custom_ref_applied"]
-    if referenced and (eeg & recording.flat).sum() == 1 and (eeg & good).sum() > 1:
+    if referenced and (eeg & recording.flat).sum() == 1 and eeg.sum() >= _LEAST_EEG:
         first = recording.spans[0]
         sample = recording.read(first._replace(stop=first.start + 1))
         good = good | (eeg & (sample[:, 0] == 0))
@@ -109,7 +110,7 @@ def assign_roles(
         names=recording.names,
         used=used,
         n_confounds=int((good & ~is_node).sum()),
-        eeg=np.flatnonzero(eeg[used] & (eeg.sum() > 1)),
+        eeg=np.flatnonzero(eeg[used] & (eeg.sum() >= _LEAST_EEG)),
         mixed=np.flatnonzero(mixed[used] & (mixed.sum() > 1)),
         surely_mixed=unmix != "auto" or bool(np.isin(types[mixed], SCALP_TYPES).any()),
         node_names=node_names,

@@ -57,8 +57,12 @@ def expand(matrix: np.ndarray, good: np.ndarray, fill: float = 0.0) -> np.ndarra
     return whole
 
 
+def _plain(item: Any) -> Any:
+    return item.tolist() if isinstance(item, np.ndarray | np.generic) else str(item)
+
+
 def _to_json(value: Any) -> str:
-    return json.dumps(value, default=lambda item: np.asarray(item).tolist())
+    return json.dumps(value, default=_plain)
 
 
 def _attributes(graphs: Sequence[Graph], measure: str) -> dict[str, Any]:
@@ -132,8 +136,12 @@ def stack_epochs(
     data = np.stack([_raveled(graph, measure) for graph in graphs])
     options = _attributes(graphs, measure) | _with_events(recording, recording.epochs)
     if graphs[0].freqs is None:
-        return mc.EpochConnectivity(data, **options)
-    return mc.EpochSpectralConnectivity(data, freqs=list(graphs[0].freqs), **options)
+        con = mc.EpochConnectivity(data, **options)
+    else:
+        con = mc.EpochSpectralConnectivity(data, freqs=list(graphs[0].freqs), **options)
+    for key in set(CARRIED) & graphs[0].matrices.keys():
+        con.attrs[key] = np.ravel([graph.matrix(key) for graph in graphs])
+    return con
 
 
 def stack_times(
@@ -153,11 +161,3 @@ def good_nodes(con: Any) -> np.ndarray:
     bads = set(json.loads(con.attrs.get("bads", "[]")))
     names = json.loads(con.attrs.get("fitted_names", "null")) or con.names
     return np.array([str(name) not in bads for name in names])
-
-
-def carried(con: Any, key: str) -> np.ndarray | None:
-    """Return one of ``CARRIED`` as [source, target(, band)], if the result has it."""
-    if key not in con.attrs:
-        return None
-    shape = (con.n_nodes, con.n_nodes, *con.xarray.shape[1:])
-    return np.array(con.attrs[key], dtype=float).reshape(shape)

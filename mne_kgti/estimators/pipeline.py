@@ -15,6 +15,7 @@ from ..core.significance import discoveries
 from ..core.unmixing import unmix
 from ..recording.inputs import with_confounds
 from ..recording.recording import Recording
+from ..recording.spans import scan
 from .channels import assign_roles
 from .containers import Graph, expand
 from .fitted import FittedModel
@@ -22,6 +23,9 @@ from .preparation import clean, load
 from .progress import progress
 from .settings import check_bands, check_kernels, check_options
 from .timing import choose_depth, choose_timing
+
+# No unmixing is exact: a node keeps up to this share of the power of its neighbours.
+_CROSS_TALK = 0.1
 
 
 class Pipeline:
@@ -85,7 +89,9 @@ class Pipeline:
         channels, data = self.channels, self.data
         mixed, kept = channels.mixed, np.ones(len(channels.used), bool)
         self.filters, self.patterns = np.eye(len(kept)), np.eye(len(kept))
-        found = unmix(data.x, mixed, data.segments(), channels.surely_mixed)
+        found = unmix(
+            data.x, mixed, data.segments(), channels.n_confounds, channels.surely_mixed
+        )
         if found is not None:
             named = mixed[found.sensors]
             kept[mixed] = np.isin(mixed, named)
@@ -101,7 +107,12 @@ class Pipeline:
                 "their innovations."
             )
         self.sensors = [channels.names[i] for i in channels.used[kept]]
-        self.unmixed = np.isin(np.flatnonzero(kept), mixed) & (found is not None)
+        cross_talk = np.zeros(len(kept))
+        if found is not None:
+            cross_talk[mixed] = _CROSS_TALK
+            # The average reference gives each of few channels much of the others.
+            cross_talk[channels.eeg] = max(_CROSS_TALK, 2.5 / max(len(channels.eeg), 1))
+        self.cross_talk = cross_talk[kept]
         self.nodes = channels.node_of[kept[: len(channels.node_of)]]
         if (
             np.linalg.matrix_rank(self.filters[: len(self.nodes)] @ self.patterns, 1e-6)
@@ -155,6 +166,7 @@ class Pipeline:
 
     def fit(self, part: Recording | None = None) -> tuple[Graph, FittedModel]:
         """Fit a part. None fits the whole recording, and uses its signals up."""
+        part = part and scan(part)
         x, segments = self._signals(part)
         depth = choose_depth(np.diff(segments).ravel(), self.timing, self.n_features)
         scale = np.sqrt(np.vecdot(x, x) / x.shape[1])
@@ -180,7 +192,7 @@ class Pipeline:
                 nodes,
                 n_lags=self.timing.n_lags,
                 depth=depth,
-                unmixed=self.unmixed[moving][: len(nodes)],
+                cross_talk=self.cross_talk[moving][: len(nodes)],
                 leakage=self.options["leakage"],
                 bands=None if self.bands is None else self.bands / self.timing.sfreq,
                 redundancy=self.data.redundancy,
@@ -193,7 +205,7 @@ class Pipeline:
             sfreq=self.data.recording.sfreq,
             depth=depth,
             nodes=nodes,
-            unmixed=bool(self.unmixed.any()),
+            unmixed=bool(self.cross_talk.any()),
             filters=self.filters[moving] / scale[:, None],
             patterns=self.patterns[:, moving] * scale,
             table=signals.table,

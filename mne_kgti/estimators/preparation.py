@@ -10,13 +10,14 @@ from ..core.cleaning import find_glitches, remove_lines, remove_offsets
 from ..core.evoked import remove_evoked
 from ..core.resampling import resample_into, resampled_size
 from ..core.spectrum import Spectrum, mains_lines, power_spectrum
-from ..recording.overlap import span_positions
+from ..recording.overlap import cover, span_positions
 from ..recording.recording import Recording, Span
 from ..recording.spans import runs
 from .channels import Channels
 from .progress import progress
 
 _MAX_WINDOWS = 30
+_USUAL_RATE = 200.0  # sets the resolution of the search for lines in an array with none
 _MIN_TRIALS = 8  # a rarer event is pooled with the other rare ones
 
 
@@ -78,21 +79,26 @@ class Prepared:
         by_epoch: dict[int, list[int]] = {}
         for i, span in enumerate(whole):
             by_epoch.setdefault(span.epoch, []).append(i)
-        found, reached = [np.empty((0, 2), int)], -1
+        pieces = []  # (start, stop) on the common time line, and the span
         for span in whole if part is None else part.spans:
             for i in by_epoch.get(span.epoch, ()):
-                start = max(span.start - whole[i].start, 0)
-                stop = min(span.stop, whole[i].stop) - whole[i].start
-                if self.positions[i] + start < reached <= self.positions[i] + stop:
-                    start = reached - self.positions[i]
+                offset = int(self.positions[i]) - whole[i].start
+                start, stop = (
+                    max(span.start, whole[i].start),
+                    min(span.stop, whole[i].stop),
+                )
                 if start < stop:
-                    reached = self.positions[i] + stop
-                    start, stop = (
-                        self.spans[i, 0] + resampled_size(int(t), self.ratio)
-                        for t in (start, stop)
-                    )
-                    found.append(start + runs(self.valid[start:stop]))
-        return np.vstack(found)
+                    pieces.append((start + offset, stop + offset, i))
+        found = [np.empty((0, 2), int)]
+        for *limits, i in cover(pieces):
+            start, stop = (
+                self.spans[i, 0]
+                + resampled_size(t - int(self.positions[i]), self.ratio)
+                for t in limits
+            )
+            found.append(start + runs(self.valid[start:stop]))
+        segments = np.vstack(found)
+        return segments[np.argsort(segments[:, 0])]
 
     def transform(self, matrix: np.ndarray) -> None:
         """Replace the signals by ``matrix @ x``, which has no more rows, in place."""
@@ -123,47 +129,63 @@ def load(
     return Prepared(recording, x, spans, valid, ratio, span_positions(recording))
 
 
-def _remove_evoked(prepared: Prepared, n_nodes: int) -> None:
-    recording = prepared.recording
-    # Trials are spans that cover the same samples of their epochs.
-    trials: dict[tuple[int, int, int], list[int]] = {}
-    codes = (
-        np.zeros(len(recording.lengths), int)
-        if recording.events is None
-        else recording.events[:, 2]
+def _trial_times(prepared: Prepared) -> np.ndarray:
+    """Return where each sample of each epoch lies in ``x``, or -1 where it is missing."""
+    recording, ratio = prepared.recording, prepared.ratio
+    first = min(span.start for span in recording.spans)
+    # What few trials reach cannot be told from what is time-locked.
+    last = np.percentile([span.stop for span in recording.spans], 90, method="lower")
+    times = np.full(
+        (len(recording.lengths), resampled_size(int(last) - first, ratio)), -1
     )
-    kinds, counts = np.unique(codes[recording.epochs], return_counts=True)
-    common = set(kinds[counts >= _MIN_TRIALS].tolist())
-    for span, (start, _) in zip(recording.spans, prepared.spans, strict=True):
-        code = codes[span.epoch] if codes[span.epoch] in common else -1
-        trials.setdefault((code, span.start, span.size), []).append(start)
-    removed = lost = 0
-    for (*_, size), starts in trials.items():
-        size = resampled_size(size, prepared.ratio)
-        count = remove_evoked(prepared.x, np.array(starts), size)
-        removed, lost = removed + count, lost + count * size
+    for span, (start, stop) in zip(recording.spans, prepared.spans, strict=True):
+        row = times[span.epoch, round((span.start - first) * ratio) :][: stop - start]
+        row[:] = np.arange(start, start + len(row))
+    return np.where(prepared.valid[times], times, -1)
+
+
+def _remove_evoked(prepared: Prepared) -> None:
+    recording, times = prepared.recording, _trial_times(prepared)
+    epochs = np.array(recording.epochs)
+    codes = (
+        np.zeros_like(epochs)
+        if recording.events is None
+        else recording.events[epochs, 2]
+    )
+    _, codes, counts = np.unique(codes, return_inverse=True, return_counts=True)
+    codes[counts[codes] < _MIN_TRIALS] = -1
+    removed = sum(
+        remove_evoked(prepared.x, times[epochs[codes == c]]) for c in set(codes)
+    )
     if removed:
-        prepared.redundancy = 1 / (1 - lost / prepared.x.shape[1])
+        prepared.redundancy = 1 / (1 - removed / len(epochs))
         prepared.notes.append(
             f"Evoked responses were projected out of the trials ({removed} "
             f"time-locked component{'s' * (removed > 1)})."
         )
 
 
+def _remove_lines(prepared: Prepared, n_nodes: int) -> None:
+    x, recorded = prepared.x, prepared.recording.sfreq
+    sfreq = recorded * float(prepared.ratio) if recorded else _USUAL_RATE
+    spans = [Span(0, start, stop) for start, stop in prepared.spans.tolist()]
+    spectrum = sample_spectrum(
+        lambda s: x[:n_nodes, s.start : s.stop], spans, sfreq, 2.0
+    )
+    if spectrum is not None and (lines := mains_lines(spectrum, recorded)):
+        for span in spans:
+            remove_lines(x[:, span.start : span.stop], lines, sfreq)
+        listed = ", ".join(
+            f"{f:.0f}" if recorded else f"{f / sfreq:.3f}" for f, _ in lines
+        )
+        unit = "Hz" if recorded else "cycles a sample"
+        prepared.notes.append(f"Mains lines were removed at {listed} {unit}.")
+
+
 def clean(prepared: Prepared, n_nodes: int, drift_window: int) -> None:
     """Remove mains lines, glitches, drift and evoked responses, in place."""
     x, recording = prepared.x, prepared.recording
-    if recording.sfreq is not None:
-        sfreq = recording.sfreq * float(prepared.ratio)
-        spans = [Span(0, start, stop) for start, stop in prepared.spans.tolist()]
-        spectrum = sample_spectrum(
-            lambda s: x[:n_nodes, s.start : s.stop], spans, sfreq, 2.0
-        )
-        if spectrum is not None and (lines := mains_lines(spectrum, recording.sfreq)):
-            for span in spans:
-                remove_lines(x[:, span.start : span.stop], lines, sfreq)
-            listed = ", ".join(f"{centre:.0f}" for centre, _ in lines)
-            prepared.notes.append(f"Mains lines were removed at {listed} Hz.")
+    _remove_lines(prepared, n_nodes)
     glitches = find_glitches(x[:n_nodes], prepared.spans)
     if glitches.any():
         prepared.valid &= ~glitches
@@ -177,6 +199,6 @@ def clean(prepared: Prepared, n_nodes: int, drift_window: int) -> None:
     x[:, ~prepared.valid] = 0
     prepared.notes.append("Each segment's mean and slow drift were removed.")
     if not recording.continuous:
-        _remove_evoked(prepared, n_nodes)
-        if (np.diff(prepared.positions) < [s.size for s in recording.spans[:-1]]).any():
+        _remove_evoked(prepared)
+        if np.diff(prepared.segments()).sum() < prepared.valid.sum():
             prepared.notes.append("Samples that epochs share were counted once.")

@@ -53,7 +53,11 @@ def choose_timing(
         drift_seconds = min(drift_seconds, 4 / np.clip(bands.min(), 1e-3, 4.0))
         reason = "to leave out what lies above the bands"
     elif not n_lags:
-        ratio = Fraction(1, max(1, int(sfreq * reach / _ENOUGH_LAGS + 1e-9)))
+        # A long reach takes more lags before it gives up the short delays.
+        step = max(
+            min(sfreq * reach / _ENOUGH_LAGS, sfreq / 100), sfreq * reach / 48, 1
+        )
+        ratio = Fraction(1, int(step + 1e-9))
         reason = f"to reach {1e3 * reach:g} ms in few lags"
         spectrum = sample_spectrum(
             lambda span: channels.select(recording.read(span)),

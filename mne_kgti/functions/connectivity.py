@@ -66,6 +66,8 @@ def kernel_connectivity(
         either when ``fmin`` and ``fmax`` give several bands.
     """
     model = fresh_estimator(estimator, **options)
+    if average not in (True, False):
+        raise ValueError(f"average must be True or False, got {average!r}.")
     measures = model._check_measures(measure)
     recording = as_recording(
         inst, picks=picks, tmin=tmin, tmax=tmax, sfreq=sfreq, names=names

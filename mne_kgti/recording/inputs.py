@@ -51,7 +51,17 @@ def with_confounds(recording: Recording, confounds: Any) -> tuple[Recording, int
     nodes = [name for name in recording.names if name not in extra]
     both = recording.reopen([*nodes, *extra])
     both = replace(both, spans=recording.spans, continuous=recording.continuous)
-    return scan(both), len(extra)
+    both = scan(both)
+    if bad := [
+        name
+        for name, marked in zip(extra, both.marked[len(nodes) :], strict=True)
+        if marked
+    ]:
+        raise ValueError(
+            f"The confounds {bad} are marked as bad, or all NaN. Take them out of "
+            'info["bads"], or out of confounds.'
+        )
+    return both, len(extra)
 
 
 def pick_channels(info: mne.Info, picks: Any) -> list[int]:
@@ -148,10 +158,15 @@ def _check_size(n_channels: int) -> None:
 
 def _as_epochs(inst: Any) -> tuple[list[np.ndarray], bool]:
     """Return a list of (channels, times) arrays, and whether it is one signal."""
-    if isinstance(inst, str | dict) or not isinstance(inst, Iterable):
+    if (
+        isinstance(inst, str | dict)
+        or hasattr(inst, "columns")
+        or not isinstance(inst, Iterable)
+    ):
         raise TypeError(
             "inst must be Raw, Epochs, an array or a list of arrays, got "
-            f"{type(inst).__name__}. Read a file with mne.io.read_raw() first."
+            f"{type(inst).__name__}. Read a file with mne.io.read_raw(), and turn a "
+            "table into (channels, times) with table.to_numpy().T."
         )
     parts = [inst] if isinstance(inst, np.ndarray) else list(inst)
     if any(isinstance(part, mne.io.BaseRaw | mne.BaseEpochs) for part in parts):

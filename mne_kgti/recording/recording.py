@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -49,6 +50,8 @@ class Recording:
     read : callable
         Takes a Span and gives float64 (n_channels, n_samples), in the input's units.
         It may be a view of the user's data: never write to it.
+    scanned : tuple of Span | None
+        The spans that ``flat`` was found on.
     reopen : callable
         Takes picks and gives the same input with those channels, not yet scanned.
     info : mne.Info | None
@@ -73,6 +76,7 @@ class Recording:
     events: np.ndarray | None = None
     event_id: dict[str, int] | None = None
     metadata: "pd.DataFrame | None" = None
+    scanned: tuple[Span, ...] | None = None
     reopen: "Callable[[Any], Recording] | None" = None
 
     @property
@@ -128,6 +132,13 @@ class Recording:
             return self
         sfreq = self.require_sfreq("tmin and tmax")
         n_times = max(self.lengths)
+        if not all(t is None or (isinstance(t, Real) and t == t) for t in (tmin, tmax)):
+            raise ValueError(
+                f"tmin and tmax must be seconds, got {tmin!r} and {tmax!r}."
+            )
+        tmin, tmax = (
+            None if t is None else float(np.clip(t, -1e12, 1e12)) for t in (tmin, tmax)
+        )
         start = 0 if tmin is None else round((tmin - self.tmin) * sfreq)
         stop = n_times if tmax is None else round((tmax - self.tmin) * sfreq) + 1
         if start >= min(stop, n_times) or stop <= 0:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import mne
 import numpy as np
+from mne.utils import logger
 
 from .recording import Recording, Span
 
@@ -67,6 +68,8 @@ def runs(mask: np.ndarray) -> np.ndarray:
 
 def scan(recording: Recording) -> Recording:
     """Read the samples once, to cut at NaN, refuse Inf and find flat channels."""
+    if recording.scanned is recording.spans:
+        return recording
     n_channels = len(recording.names)
     varies, present = np.zeros((2, n_channels), bool)
     holes = []  # (span, first sample, channel, runs of NaN)
@@ -102,4 +105,14 @@ def scan(recording: Recording) -> Recording:
         for span in recording.spans
         for piece in _between(span.epoch, span.size, breaks.get(span, ()))
     )
-    return replace(recording, spans=spans, marked=marked, flat=~varies)
+    lost = recording.n_samples - sum(span.size for span in spans)
+    if lost > recording.n_samples / 2 and recording.scanned is None:
+        missing = np.zeros(n_channels, int)
+        for _, channel, gaps in holes:
+            missing[channel] += np.diff(gaps).sum() * (not marked[channel])
+        if np.median(missing) < lost / 2:
+            logger.warning(
+                f"NaN in channel {recording.names[missing.argmax()]!r} costs all channels "
+                f"{lost} of their {recording.n_samples} samples. Mark it as bad to keep them."
+            )
+    return replace(recording, spans=spans, marked=marked, flat=~varies, scanned=spans)

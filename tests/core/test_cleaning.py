@@ -58,12 +58,12 @@ def test_glitches_are_marked_but_segment_ends_are_not():
 
 
 def test_only_time_locked_responses_are_removed():
-    background, starts = noise(4, 40 * 100), np.arange(40) * 100
-    assert remove_evoked(background.copy(), starts, 100) == 0
+    background, times = noise(4, 40 * 100), np.arange(4000).reshape(40, 100)
+    assert remove_evoked(background.copy(), times) == 0
     t = np.arange(100) - 50 - 2 * noise(40, 1, seed=1)
     response = np.tile((4 * np.exp(-0.5 * (t / 3) ** 2)).ravel(), (4, 1))
     x = background + response
-    assert 2 <= remove_evoked(x, starts, 100) <= 6
+    assert 2 <= remove_evoked(x, times) <= 6
     assert abs(np.mean(x * response)) < 0.05 * np.mean(response**2)
 
 

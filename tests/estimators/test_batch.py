@@ -15,7 +15,7 @@ from scipy import signal
 from sklearn.base import clone
 
 import mne_kgti as kg
-from mne_kgti.estimators.containers import carried, good_nodes
+from mne_kgti.estimators.containers import good_nodes
 
 MEASURES = ["edges", "adjacency", "strength", "pvalue", "nonlinearity", "delay", "flow"]
 pytestmark = pytest.mark.filterwarnings("ignore:You are writing invalid netcdf")
@@ -278,7 +278,7 @@ def test_results_reload_with_bad_channels_in_place(tmp_path):
     assert json.loads(back.attrs["bads"]) == ["3"]
     assert back.attrs["n_samples"] == 3000
     np.testing.assert_array_equal(
-        carried(back, "strength"), kg.KernelGraph().fit(raw).strength_
+        back.attrs["strength"].reshape(5, 5), kg.KernelGraph().fit(raw).strength_
     )
     con.rename_nodes({"3": "other"})
     assert good_nodes(con).tolist() == [True, True, True, False, True]

@@ -89,7 +89,7 @@ def test_overlapping_epochs_are_placed_where_they_were_cut():
     raw = make_raw()
     events = np.array([[100, 0, 1], [160, 0, 1], [700, 0, 1]])
     recording = as_recording(mne.Epochs(raw, events, tmin=-0.2, tmax=0.79))
-    assert span_positions(recording).tolist() == [0, 60, 160]
+    assert span_positions(recording).tolist() == [0, 60, 600]
 
 
 @pytest.mark.parametrize(
