@@ -1,12 +1,12 @@
 import os
 from pathlib import Path
 
-import matplotlib
+import matplotlib.pyplot as plt
 import mne
 import pytest
 from hypothesis import settings
 
-matplotlib.use("Agg")
+plt.switch_backend("agg")
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=15)
 settings.load_profile("quick")
 
@@ -15,6 +15,7 @@ settings.load_profile("quick")
 def _quiet():
     with mne.use_log_level("warning"):
         yield
+    plt.close("all")
 
 
 @pytest.fixture(scope="session")

@@ -107,8 +107,8 @@ class _Window:
 
 
 def _save(stream: Any, out: Path, reason: str) -> None:
-    from ..cohort.folder import write_files
     from ..cohort.outputs import to_csv, to_netcdf
+    from ..core.files import write_files
     from .render import edge_table
 
     measures = stream.model._measures

@@ -7,34 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from ..core.files import write_files
+
 RECORD = "mne-kgti.json"
-
-
-def write_files(
-    folder: Path, contents: Mapping[str, bytes], obsolete: Iterable[str] = ()
-) -> None:
-    """Write files in order, each whole or not at all. A full disk changes nothing."""
-    # Fixed names, so that a rerun clears what a killed run has left.
-    drafts = {name: folder / f".{name}.partial" for name in contents}
-    try:
-        for name, draft in drafts.items():
-            with draft.open("wb") as file:
-                file.write(contents[name])
-                file.flush()
-                os.fsync(file.fileno())
-        for name in obsolete:
-            (folder / name).unlink(missing_ok=True)
-        for name, draft in drafts.items():
-            draft.replace(folder / name)
-    except OSError as error:
-        raise OSError(
-            f"Cannot write to {folder}: {error.strerror}. Make room there or choose "
-            "another output folder, and run again."
-        ) from error
-    finally:
-        for draft in drafts.values():
-            with suppress(OSError):
-                draft.unlink()
 
 
 def _read_record(folder: Path) -> dict[str, Any] | None:

@@ -76,12 +76,13 @@ def fit_graph(
     noise = np.sqrt(2 * signals.n_features * n_lags) / moments.n_rows
     clear = np.maximum(nonlinear - noise, 0)
     nonlinearity = clear / np.maximum(np.maximum(linear, 0) + clear, 1e-300)
-    net = asymmetry.net
+    net = asymmetry.net.copy()
     with blas_threads(n_threads):
         full = full_linear_gains(moments, n, redundancy)
     if full is not None:
         # Channels that are nearly copies hide each other there, but not entirely here.
         linear = np.minimum(linear, np.maximum(full[0], linear / 5))
+        # For rhythms this tells direction far better than pairs alone do.
         net[0] = (full[0] - full[1]) - (full[0] - full[1]).T
     strength = positive(linear + nonlinear, noise)
     # What leads only through a third node has no strength, and so no flow.
@@ -98,7 +99,7 @@ def fit_graph(
         strength=strength,
         nonlinearity=nonlinearity,
         lag=lag,
-        asymmetry=net.sum(axis=0),
+        asymmetry=asymmetry.net.sum(axis=0),
         ahead=ahead,
     )
     if bands is not None:

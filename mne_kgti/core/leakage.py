@@ -22,6 +22,8 @@ _MAX_BLOCKS = 160
 _MIN_BLOCK = 24
 _WHITENING_FLOOR = 1e-4
 _ECHO = 0.15
+# A weighted covariance shows about this many times less than a link's strength.
+_DILUTION = 3.5
 _PIECE = 256
 
 
@@ -214,7 +216,7 @@ def lagged_asymmetry(
         for kept, added in zip((total, squares, correlation), more, strict=True):
             kept += added
     score = np.square(contrasts @ total.reshape(n_lags, -1))
-    # A sum over its own root sum of squares cannot pass the root of the count of blocks.
+    # Over its own sum of squares, a squared sum cannot pass the count of blocks.
     # This turns it into the chi-square with the tail of Student's t.
     share = np.minimum(score / (n_blocks * squares + 1e-20), 1 - 1e-6)
     chi2 = -max(n_blocks - 2.5, 0.5) * np.log1p(-share)
@@ -228,7 +230,9 @@ def lagged_asymmetry(
     # The weighted covariances, as squared correlations, with the block mean taken out.
     spread = np.maximum(squares[:n_lags] - score[:n_lags] / n_blocks, 1e-20)
     weighted = (score[:n_lags] / spread).sum(axis=0).reshape(3, n, n)[1:].sum(axis=0)
-    ahead = np.array([np.square(correlation).sum(axis=0), weighted / len(rows)])
+    ahead = np.array(
+        [np.square(correlation).sum(axis=0), _DILUTION * weighted / len(rows)]
+    )
     return Asymmetry(pvalue, ahead - ahead.swapaxes(1, 2), correlation, len(rows))
 
 

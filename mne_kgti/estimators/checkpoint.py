@@ -1,5 +1,6 @@
 """Checkpoints of the online estimator: NumPy archives that hold no pickle."""
 
+import io
 import json
 import os
 import zipfile
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..core.causal import Cleaner
+from ..core.files import write_files
 from ..core.guard import Guard
 from ..core.paper import PaperState
 from ..core.tracker import TrackerState
@@ -56,22 +58,9 @@ def write_run(fname: str | os.PathLike[str], run: Run, overwrite: bool) -> None:
         raise FileExistsError(f"{path} exists. Pass overwrite=True to replace it.")
     arrays: dict[str, Any] = {}
     header = dict(format=FORMAT, version=VERSION, run=_pack(run, "run", arrays))
-    draft = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        with draft.open("wb") as file:
-            np.savez(file, header=np.array(json.dumps(header).encode()), **arrays)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:
-        raise type(error)(
-            error.errno,
-            f"Cannot save the checkpoint {path}: {error.strerror}. The model and any "
-            "earlier file are intact: make room, or save somewhere else.",
-        ) from error
-    finally:
-        if draft.exists():
-            draft.unlink()
+    archive = io.BytesIO()
+    np.savez(archive, header=np.array(json.dumps(header).encode()), **arrays)
+    write_files(path.parent, {path.name: archive.getvalue()})
 
 
 def read_model(fname: str | os.PathLike[str]) -> OnlineKernelGraph:

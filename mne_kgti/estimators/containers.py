@@ -1,7 +1,7 @@
 """The one place that builds mne-connectivity containers, and reads them back."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -109,6 +109,12 @@ def _with_events(recording: Recording | None, epochs: list[int]) -> dict[str, An
     )
 
 
+def _carry(con: Any, known: Container[str], values: Callable[[str], np.ndarray]) -> Any:
+    # Set afterwards, since the constructor would turn each array into a list.
+    con.attrs.update({key: values(key).ravel() for key in CARRIED if key in known})
+    return con
+
+
 def to_connectivity(
     graph: Graph, measure: str, recording: Recording | None = None
 ) -> mc.Connectivity | mc.SpectralConnectivity:
@@ -122,11 +128,7 @@ def to_connectivity(
         con = mc.SpectralConnectivity(
             _raveled(graph, measure), freqs=list(graph.freqs), **options
         )
-    # Set afterwards, since the constructor would turn each array into a list.
-    con.attrs.update(
-        {key: graph.matrix(key).ravel() for key in CARRIED if key in graph.matrices}
-    )
-    return con
+    return _carry(con, graph.matrices, graph.matrix)
 
 
 def stack_epochs(
@@ -139,9 +141,9 @@ def stack_epochs(
         con = mc.EpochConnectivity(data, **options)
     else:
         con = mc.EpochSpectralConnectivity(data, freqs=list(graphs[0].freqs), **options)
-    for key in set(CARRIED) & graphs[0].matrices.keys():
-        con.attrs[key] = np.ravel([graph.matrix(key) for graph in graphs])
-    return con
+    return _carry(
+        con, graphs[0].matrices, lambda key: np.stack([g.matrix(key) for g in graphs])
+    )
 
 
 def stack_times(
@@ -152,8 +154,16 @@ def stack_times(
     options = _attributes(graphs, measure) | dict(times=[float(t) for t in times])
     options["n_epochs_used"] = max(graph.n_epochs for graph in graphs)
     if graphs[0].freqs is None:
-        return mc.TemporalConnectivity(data, **options)
-    return mc.SpectroTemporalConnectivity(data, freqs=list(graphs[0].freqs), **options)
+        con = mc.TemporalConnectivity(data, **options)
+    else:
+        con = mc.SpectroTemporalConnectivity(
+            data, freqs=list(graphs[0].freqs), **options
+        )
+    return _carry(
+        con,
+        graphs[0].matrices,
+        lambda key: np.stack([g.matrix(key) for g in graphs], axis=-1),
+    )
 
 
 def good_nodes(con: Any) -> np.ndarray:

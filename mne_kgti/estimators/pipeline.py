@@ -246,6 +246,7 @@ class Pipeline:
                 cleaning=self.data.notes,
                 variance_explained={k: v.explained for k, v in by_name.items()},
                 whiteness={k: v.whiteness for k, v in by_name.items()},
+                unmixed=bool(self.cross_talk.any()),
                 silent=[names[i] for i in index[silent]],
                 working_sfreq=rate,
                 n_rows=fit.n_rows,

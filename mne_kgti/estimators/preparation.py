@@ -130,7 +130,7 @@ def load(
 
 
 def _trial_times(prepared: Prepared) -> np.ndarray:
-    """Return where each sample of each epoch lies in ``x``, or -1 where it is missing."""
+    """Return where each sample of each epoch lies in ``x``; -1 if it is missing."""
     recording, ratio = prepared.recording, prepared.ratio
     first = min(span.start for span in recording.spans)
     # What few trials reach cannot be told from what is time-locked.

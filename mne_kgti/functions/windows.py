@@ -11,7 +11,7 @@ from mne.utils import warn
 
 from ..core.resources import require_memory
 from ..estimators.base import BaseGraph
-from ..estimators.containers import CARRIED, Graph, stack_times
+from ..estimators.containers import Graph, stack_times
 from ..estimators.progress import progress
 from ..recording.inputs import as_recording
 from ..recording.parts import Windows, as_chunk, plan_windows, usable
@@ -83,9 +83,6 @@ def stack_windows(
             like = replace(like, matrices=matrices, bads=bads)
         filled.append(like)
     con = stack_times(filled, measure, times.tolist())
-    for key in CARRIED:
-        if key in filled[0].matrices:
-            con.attrs[key] = np.stack([g.matrix(key) for g in filled], axis=-1).ravel()
     lost = times[[graph is None for graph in graphs]]
     con.attrs.update(window=float(window), lost=json.dumps(lost.tolist()))
     return con

@@ -71,7 +71,7 @@ def span_positions(recording: Recording) -> np.ndarray:
 
 
 def cover(pieces: list[tuple[int, int, int]]) -> list[tuple[int, int, int]]:
-    """Trim and thin ``(start, stop, label)`` to the fewest that hold each sample once."""
+    """Trim ``(start, stop, label)`` to the fewest that hold each sample once."""
     kept: list[tuple[int, int, int]] = []
     for start, stop, label in sorted(pieces):
         if kept and stop <= kept[-1][1]:

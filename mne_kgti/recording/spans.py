@@ -112,7 +112,8 @@ def scan(recording: Recording) -> Recording:
             missing[channel] += np.diff(gaps).sum() * (not marked[channel])
         if np.median(missing) < lost / 2:
             logger.warning(
-                f"NaN in channel {recording.names[missing.argmax()]!r} costs all channels "
-                f"{lost} of their {recording.n_samples} samples. Mark it as bad to keep them."
+                f"NaN in channel {recording.names[missing.argmax()]!r} costs all "
+                f"channels {lost} of their {recording.n_samples} samples. Mark it as "
+                "bad to keep them."
             )
     return replace(recording, spans=spans, marked=marked, flat=~varies, scanned=spans)

@@ -63,9 +63,7 @@ def connect(name: str, timeout: float) -> Any:
     try:
         from mne_lsl.stream import StreamLSL
     except ImportError as error:
-        raise ImportError(
-            'LSL streams need mne-lsl: pip install "mne-kgti[live]".'
-        ) from error
+        raise ImportError("LSL streams need mne-lsl: pip install mne-lsl.") from error
     try:
         return StreamLSL(10, name=name).connect(0.01, timeout=timeout)
     except (RuntimeError, TimeoutError) as error:

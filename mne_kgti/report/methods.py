@@ -142,7 +142,7 @@ def _fit_text(con: Any) -> str:
     if con.method == "OnlineKernelGraph":
         text += _online_text(options, said, paper)
     elif "alpha" in options:
-        unmixed = any("unmixed" in step for step in found.get("cleaning", []))
+        unmixed = found.get("unmixed", False)
         text += _batch_text(options, said, unmixed)
     if con.is_epoched:
         text.append("Each epoch was fitted alone.")

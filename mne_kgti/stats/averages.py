@@ -48,7 +48,6 @@ def _wrap(sample: Sample, summary: Summary, like: Any, measure: str) -> Any:
         con = stack_times([graph(i) for i in range(len(times))], "data", times)
     else:
         con = to_connectivity(graph(slice(None)), "data")
-    con.attrs.update({key: matrices[key].ravel() for key in CARRIED if key in matrices})
     con.attrs.update({key: like.attrs[key] for key in ("window",) if key in like.attrs})
     con.attrs.update(measure=measure, n_averaged=len(sample))
     return con

@@ -13,6 +13,9 @@ from ..core.resources import require_memory
 from ..estimators.containers import CARRIED, good_nodes
 from ..recording.conditions import Trials
 
+# The options that change what strength measures.
+_SCALE_SETTINGS = ("fmin", "fmax", "unmix", "max_delay", "algorithm")
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:
@@ -35,6 +38,8 @@ class Sample:
         The ``"freqs"`` and ``"times"`` of the last axes, where there are any.
     weights : ndarray | None
         If the graphs are of overlapping halves, what turns them into independent units.
+    unmixed : bool
+        Whether any nodes are estimated sources, which keep some of their neighbours.
     """
 
     names: list[str]
@@ -44,6 +49,7 @@ class Sample:
     unexplained: np.ndarray
     axes: dict[str, np.ndarray]
     weights: np.ndarray | None = None
+    unmixed: bool = False
 
     def __len__(self) -> int:
         return len(self.n_samples if self.weights is None else self.weights)
@@ -158,6 +164,10 @@ def epochs_by(trials: Trials, column: str) -> dict[Any, list[int]]:
     return {key: rows.index.tolist() for key, rows in groups}
 
 
+def _stored(con: Any, key: str) -> dict[str, Any]:
+    return json.loads(con.attrs.get(key, "{}"))
+
+
 def _check_alike(results: Sequence[Any]) -> None:
     first = results[0]
     axes = axes_of(first)
@@ -166,6 +176,14 @@ def _check_alike(results: Sequence[Any]) -> None:
             raise ValueError(
                 f"Results of {first.method} and of {con.method} are on different "
                 "scales. Fit every recording with the same estimator."
+            )
+        ours, theirs = _stored(first, "settings"), _stored(con, "settings")
+        if differing := [
+            key for key in _SCALE_SETTINGS if ours.get(key) != theirs.get(key)
+        ]:
+            raise ValueError(
+                f"The results were fitted with different {' and '.join(differing)}, "
+                "which would pass for a difference. Use the same settings for all."
             )
         own = axes_of(con)
         if own.keys() != axes.keys() or not all(
@@ -198,7 +216,7 @@ def _facts(con: Any) -> tuple[float, float, float]:
     n_samples = con.attrs.get("n_samples", np.nan) / n_graphs
     if con.method != "KernelGraph":
         return n_samples, np.nan, np.nan
-    known = json.loads(con.attrs.get("diagnostics", "{}"))
+    known = _stored(con, "diagnostics")
     n_rows = known.get("n_rows", n_samples / con.attrs.get("n_averaged", 1))
     explained = list(known.get("variance_explained", {}).values()) or [np.nan]
     return n_samples, n_rows, max(1 - float(np.median(explained)), 1e-16)
@@ -224,7 +242,8 @@ def gather(results: Sequence[Any], keys: Sequence[str]) -> Sample:
                 con, key
             )
     n_samples, n_rows, unexplained = np.repeat(list(map(_facts, results)), counts, 0).T
-    return Sample(names, values, n_samples, n_rows, unexplained, axes)
+    unmixed = any(_stored(con, "diagnostics").get("unmixed") for con in results)
+    return Sample(names, values, n_samples, n_rows, unexplained, axes, unmixed=unmixed)
 
 
 def count_graphs(results: Sequence[Any]) -> int:

@@ -29,6 +29,8 @@ from .table import (
 # The asymmetry only confirms what strength suggests. Where noise or mixing fakes many
 # strengths, all of those are candidates, and the correction grows with them.
 _SCREEN = 1.9
+# One changed link also changes the unmixing, and so the other edges at its two nodes.
+_SPILL = 0.5
 
 
 def _columns(values: np.ndarray) -> np.ndarray:
@@ -56,6 +58,14 @@ def _node_means(values: np.ndarray) -> np.ndarray:
         ],
         axis=2,
     )
+
+
+def _without_spill(pvalue: np.ndarray, difference: np.ndarray) -> np.ndarray:
+    """Give 1 to differences that may have spilt from a larger one at the same node."""
+    size = np.abs(np.nan_to_num(difference))
+    clear = size * (pvalue <= 0.05)
+    at_node = np.maximum(clear.max(axis=0), clear.max(axis=1))
+    return np.where(size < _SPILL * np.maximum(at_node, at_node[:, None]), 1.0, pvalue)
 
 
 def _check_resolution(design: Design, versions: np.ndarray) -> None:
@@ -135,6 +145,10 @@ def run_tests(
     shares = densities(cells, threshold)
     density = _columns(contrast(list(shares.values())))
 
+    pvalue = edges.pvalue.reshape(shape)
+    if any(cell.unmixed for cell in cells.values()):
+        pvalue = _without_spill(pvalue, effect.estimate.reshape(shape))
+
     def square(columns: np.ndarray) -> np.ndarray:
         matrix = columns.reshape(shape).copy()
         matrix[np.diag_indices(len(names))] = 0.0
@@ -142,7 +156,7 @@ def run_tests(
 
     return Comparison(
         names=names,
-        edge_pvalue=edges.pvalue.reshape(shape),
+        edge_pvalue=pvalue,
         difference=square(effect.estimate),
         interval=np.stack([square(effect.low), square(effect.high)]),
         effect_size=square(effect.size),

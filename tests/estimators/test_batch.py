@@ -173,9 +173,53 @@ def test_no_lag_crosses_an_epoch_edge():
 def test_overlapping_epochs_count_once():
     raw = as_raw(network())
     epochs = mne.make_fixed_length_epochs(raw, 4.0, overlap=3.0)
+    epochs = epochs.load_data()[np.random.default_rng(0).permutation(len(epochs))]
     con = kg.kernel_connectivity(epochs, measure="adjacency")
     assert np.argwhere(con.get_data("dense")).tolist() == CHAIN
     assert json.loads(con.attrs["diagnostics"])["n_rows"] <= raw.n_times
+
+
+def test_trials_of_unequal_length_lose_their_evoked_response():
+    rng = np.random.default_rng(0)
+    t = np.arange(100) - np.array([[30], [32], [34], [36]])
+    response = 4 * np.exp(-0.5 * (t / 2) ** 2)
+    trials = [
+        (rng.normal(size=(4, 100)) + response)[:, : rng.integers(70, 100)]
+        for _ in range(60)
+    ]
+    assert edges(kg.KernelGraph().fit(np.hstack(trials))) != []
+    assert edges(kg.KernelGraph().fit(trials)) == []
+
+
+@pytest.mark.parametrize("sfreq", [250, None])
+def test_hum_goes_with_its_folded_harmonics(sfreq):
+    rng = np.random.default_rng(0)
+    phase = 2 * np.pi * 60 / 250 * np.arange(10000)
+    x = network(10000)
+    for harmonic in (1, 2, 3):
+        x += 2 * np.sin(harmonic * phase + rng.uniform(0, 6, (5, 1)))
+    assert edges(kg.KernelGraph().fit(x, sfreq=sfreq)) == CHAIN
+
+
+def test_a_strong_link_shows_in_four_seconds():
+    x = np.random.default_rng(0).standard_normal((16, 512))
+    x[1, 3:] += 2 * x[0, :-3]
+    assert edges(kg.KernelGraph().fit(x, sfreq=128)) == [[0, 1]]
+
+
+def test_a_channel_that_dies_is_bad_in_that_condition_only():
+    x = network(6000)
+    x[4, 3000:] = 0
+    raw = as_raw(x).set_annotations(mne.Annotations([0, 30], 30, ["alive", "dead"]))
+    cons = kg.kernel_connectivity_conditions(raw)
+    assert [con.attrs["bads"] for con in cons.values()] == ["[]", '["4"]']
+
+
+def test_a_bad_confound_is_refused():
+    raw = as_raw(network())
+    raw.info["bads"] = ["4"]
+    with pytest.raises(ValueError, match="marked as bad"):
+        kg.kernel_connectivity(raw, confounds="4")
 
 
 def _spoiled(change):
@@ -278,7 +322,7 @@ def test_results_reload_with_bad_channels_in_place(tmp_path):
     assert json.loads(back.attrs["bads"]) == ["3"]
     assert back.attrs["n_samples"] == 3000
     np.testing.assert_array_equal(
-        back.attrs["strength"].reshape(5, 5), kg.KernelGraph().fit(raw).strength_
+        np.reshape(back.attrs["strength"], (5, 5)), kg.KernelGraph().fit(raw).strength_
     )
     con.rename_nodes({"3": "other"})
     assert good_nodes(con).tolist() == [True, True, True, False, True]

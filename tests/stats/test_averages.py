@@ -4,7 +4,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 import mne_kgti as kg
-from mne_kgti.estimators.containers import carried
 
 
 @pytest.fixture
@@ -24,7 +23,7 @@ def test_the_mean_leaves_out_bad_channels_and_reloads(three, tmp_path):
     true = np.zeros((4, 4))
     true[0, 1], true[1, 2], true[2, 0] = 0.2 / 2, 0.3 / 3, 0.6 / 2
     assert_allclose(mean.get_data("dense"), true)
-    assert_allclose(carried(mean, "strength"), true)
+    assert_allclose(np.reshape(mean.attrs["strength"], true.shape), true)
     assert (mean.attrs["bads"], mean.attrs["measure"]) == ('["n3"]', "edges")
 
 

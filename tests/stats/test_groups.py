@@ -8,7 +8,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import mne_kgti as kg
-from mne_kgti.estimators.containers import carried
 
 
 def found(comparison):
@@ -29,7 +28,7 @@ def test_links_are_found_in_their_own_direction(cohort):
     assert (second.sign, second.edges) == (-1, [("n5", "n4")])
     assert_array_equal(np.argwhere(second.mask), [[5, 4]])
     true = stats.ttest_ind(
-        *([carried(c, "strength")[0, 1] for c in g] for g in (a, b)), equal_var=False
+        *([c.attrs["strength"][1] for c in g] for g in (a, b)), equal_var=False
     )
     assert_allclose(test.interval[:, 0, 1], true.confidence_interval())
 
@@ -72,8 +71,8 @@ def test_channels_are_matched_by_name(cohort, result, order):
     index = np.ix_(order, order)
     shuffled = [
         result(
-            carried(con, "strength")[index],
-            carried(con, "asymmetry")[index],
+            con.attrs["strength"].reshape(con.n_nodes, -1)[index],
+            con.attrs["asymmetry"].reshape(con.n_nodes, -1)[index],
             names=[con.names[i] for i in order],
         )
         for con in b
@@ -199,3 +198,13 @@ def test_bad_results(cohort, result):
     ]:
         with pytest.raises(error, match=message):
             kg.stats.compare_groups(a, b)
+
+
+def test_results_of_different_bands_are_refused():
+    raw, _ = kg.simulation.nonlinear_var(4, n_edges=2, rng=0)
+    broad, alpha = (
+        kg.kernel_connectivity(raw),
+        kg.kernel_connectivity(raw, fmin=8, fmax=13),
+    )
+    with pytest.raises(ValueError, match="different fmin and fmax"):
+        kg.stats.compare_groups([broad] * 4, [alpha] * 4)
