@@ -8,6 +8,7 @@ from .filters import prediction_filters
 
 _BATCH = 256
 _ROUNDS = 2
+_LONG = 32  # samples, from which a latency can be told
 _ORDER = 6
 _DERIVATIVES = 4
 _MANY = 10  # trials, from which they may differ
@@ -43,7 +44,8 @@ def _correlations(spectra: np.ndarray) -> tuple[np.ndarray, float]:
         ~np.eye(n, dtype=bool)
     ]
     bulk = (high - low) / (_QUARTILES * np.sqrt(n)) * (n >= _MANY)
-    return gram, max(bulk, shifted.std(), flat.shape[1] ** -0.5)
+    least = max(shifted.std(), flat.shape[1] ** -0.5)
+    return gram, float(np.clip(bulk, least, 1.5 * least))
 
 
 def _locked_at_some_frequency(spectra: np.ndarray) -> bool:
@@ -67,7 +69,9 @@ def _variations(spectra: np.ndarray, chance: float) -> np.ndarray:
     shapes = np.array([(shape * turn**k).ravel() for k in range(_DERIVATIVES + 1)])
     basis = np.linalg.qr(shapes.view(float).T)[0]
     weights = ((spectra - mean).reshape(n, -1).view(np.float32) @ basis).T
-    return weights[weights.var(axis=1) > chance**2 * (1 + 2 * np.sqrt(2 / n))]
+    # Even a jitter too small to show gives edges, so a sixth of the trials may go.
+    shown = np.flatnonzero(weights.var(axis=1) > chance**2)
+    return weights[: max(shown.max(initial=-1) + 1, n // 6)]
 
 
 def _locked_directions(trials: np.ndarray) -> np.ndarray:
@@ -82,7 +86,7 @@ def _locked_directions(trials: np.ndarray) -> np.ndarray:
     if not (broad or (n >= _MANY and _locked_at_some_frequency(spectra))):
         return np.empty((0, n))
     found = np.full((1, n), n**-0.5)
-    if n < _MANY:
+    if n < _MANY or trials.shape[-1] < _LONG:
         return found
     found = np.linalg.qr(np.vstack([found, _variations(spectra, chance)]).T)[0].T
     # Each response that goes changes the whitening, and may uncover a weaker one.

@@ -9,7 +9,7 @@ from .bands import split_by_band
 from .features import Signals
 from .leakage import echo_pvalue, lagged_asymmetry
 from .moments import Moments
-from .resources import blas_threads, thread_map
+from .resources import MANY_CHANNELS, blas_threads, thread_map
 from .significance import from_cauchy, to_cauchy
 from .strength import full_linear_gains, positive
 from .target import TargetFit, fit_target
@@ -66,7 +66,15 @@ def fit_graph(
     probe = make_probe(moments)
 
     def fit(target: int) -> TargetFit:
-        return fit_target(moments, target, nodes, probe, floor[:, target], redundancy)
+        return fit_target(
+            moments,
+            target,
+            nodes,
+            probe,
+            floor[:, target],
+            redundancy,
+            leakage * cross_talk.min(),
+        )
 
     targets = list(watch(thread_map(fit, range(n), n_threads)))
     pvalue, linear, nonlinear, lag = (
@@ -77,11 +85,13 @@ def fit_graph(
     clear = np.maximum(nonlinear - noise, 0)
     nonlinearity = clear / np.maximum(np.maximum(linear, 0) + clear, 1e-300)
     net = asymmetry.net.copy()
-    with blas_threads(n_threads):
+    with blas_threads(n_threads if n > MANY_CHANNELS else 1):
         full = full_linear_gains(moments, n, redundancy)
     if full is not None:
         # Channels that are nearly copies hide each other there, but not entirely here.
-        linear = np.minimum(linear, np.maximum(full[0], linear / 5))
+        # The lesser of two noisy values is too low, so the cap has some slack.
+        slack = 1.5 * n_lags * np.sqrt(n / moments.n_rows) / moments.n_rows
+        linear = np.minimum(linear, np.maximum(full[0] + slack, linear / 5))
         # For rhythms this tells direction far better than pairs alone do.
         net[0] = (full[0] - full[1]) - (full[0] - full[1]).T
     strength = positive(linear + nonlinear, noise)

@@ -174,7 +174,7 @@ def lagged_asymmetry(
     edges = np.append(rows[:: -(-len(rows) // n_blocks)], rows[-1] + 1).tolist()
     n_blocks = len(edges) - 1
 
-    def add_blocks(blocks: range) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def add_blocks(blocks: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         total, sums = np.zeros((2, n_lags, 3 * n, n), np.float32)
         squares, values = np.zeros((2, len(contrasts), 3 * n * n), np.float32)
         correlation = np.zeros((n_lags, n, n), np.float32)
@@ -204,12 +204,8 @@ def lagged_asymmetry(
         return total, squares, correlation
 
     # The shares depend on the data alone, so that any thread count gives one result.
-    step = int(
-        np.clip(
-            2e10 * n_blocks / (n * n * n_lags * len(rows) * 12), 1, -(-n_blocks // 2)
-        )
-    )
-    shares = [range(b, min(b + step, n_blocks)) for b in range(0, n_blocks, step)]
+    n_shares = min(n_blocks, 2 + 2 * int(n * n * n_lags * len(rows) / 2e9))
+    shares = np.array_split(np.arange(n_blocks), n_shares)
     results = thread_map(add_blocks, shares, n_threads)
     total, squares, correlation = next(results)
     for more in results:

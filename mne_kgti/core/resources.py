@@ -13,6 +13,9 @@ import psutil
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS before the controller looks)
 from threadpoolctl import ThreadpoolController
 
+# Up to here BLAS gains nothing from threads, which then spin and slow our own.
+MANY_CHANNELS = 100
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 

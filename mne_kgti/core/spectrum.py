@@ -79,6 +79,7 @@ def mains_lines(
     line that shows, and wherever else above 20 Hz a peak is too sharp for a brain.
     """
     sfreq, lines = 2 * spectrum.freqs[-1], []
+    fine = spectrum.freqs[1] <= 1.0
     for mains in (50.0, 60.0) if recorded_sfreq else ():
         multiples = mains * np.arange(1, 1 + max(5, sfreq // 80))
         folded = _fold(_fold(multiples, recorded_sfreq or sfreq), sfreq)
@@ -88,10 +89,10 @@ def mains_lines(
         if found := _lines_at(spectrum, folded[direct], 1):
             lines += found + _lines_at(spectrum, folded[~direct & (folded > 14)], 1)
             # Lower down, a brain rhythm could pass for a weak line.
-            slow = (folded > 4) & (folded <= 14) & (multiples <= 3 * mains)
+            slow = (folded > 4) & (folded <= 14) & (multiples <= 3 * mains) & fine
             lines += _lines_at(spectrum, folded[slow], 1.5)
     peaks = _sharp_peaks(spectrum)
-    lines += _lines_at(spectrum, peaks[peaks > 20], _SHARP / 4)
+    lines += _lines_at(spectrum, peaks[(peaks > 20) & fine], _SHARP / 4)
     distinct: list[tuple[float, float]] = []
     for line in lines:
         if all(abs(line[0] - centre) > width for centre, width in distinct):
@@ -123,7 +124,9 @@ def _lines_at(
         )
         # It takes two channels to make a false edge.
         ratio = np.sort(power[:, near] / base[:, None], axis=0)[-2]
-        if ratio.max() > strictness * rare:
+        # At a coarse resolution, a broad bump nearby must not pass for the line.
+        centred = distance[near][ratio.argmax()] <= max(1.0, 0.01 * line, 0.6 * step)
+        if centred and ratio.max() > strictness * rare:
             raised = freqs[near][ratio > max(rare, 1e-3 * ratio.max())]
             low, high = raised.min(), raised.max()
             # A wandering line has skirts that fall as the fourth power of the distance.

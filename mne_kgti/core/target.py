@@ -94,6 +94,7 @@ def fit_target(
     probe: Probe,
     floor: np.ndarray,
     redundancy: float,
+    cross_talk: float,
 ) -> TargetFit:
     """Select one target's model and test each source given the rest of it.
 
@@ -111,10 +112,12 @@ def fit_target(
         A p-value for each source that its edge will not go below.
     redundancy : float
         The number of rows for each independent one.
+    cross_talk : float
+        The share of the strongest edge under which an edge will be dropped.
     """
     n, n_lags, n_features = len(nodes), moments.n_lags, moments.signals.n_features
     model = select_model(
-        moments, target, np.arange(n, len(moments.signals.x)), probe.times
+        moments, target, np.arange(n, len(moments.signals.x)), probe.times, cross_talk
     )
     scores = score_sources(model, nodes)
     coef = model.coef

@@ -20,10 +20,9 @@ from .features import span_times, spread_sample, usable_spans
 _RANK_TOLERANCE = 1e-10  # of the largest variance; single precision leaves 1e-14
 _MAX_ORDER = 8
 _N_SAMPLES = 12288
-_MAX_ITERATIONS = 30
 _BLOCK = 32
-# ICA must leave less than this share of the coupling, and there must be some to remove.
-_KEPT_COUPLING = 0.6
+# After so many more steps, ICA must leave less than this share of the coupling.
+_STAGES = ((6, 0.8), (24, 0.6))
 _LEAST_COUPLING = 0.1
 _LEAST_SHARED = 0.15
 
@@ -98,7 +97,7 @@ def _score(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return y * weight.reshape(y.shape), slope.mean(axis=(1, 2))
 
 
-def _independent(white: np.ndarray, start: np.ndarray) -> np.ndarray:
+def _independent(white: np.ndarray, start: np.ndarray, n_steps: int) -> np.ndarray:
     """Return the rotation of (n_times, rank) whitened innovations that ICA finds."""
     data = (start @ white[: len(white) // _BLOCK * _BLOCK].T).astype(np.float32)
     with warnings.catch_warnings():
@@ -109,7 +108,7 @@ def _independent(white: np.ndarray, start: np.ndarray) -> np.ndarray:
             whiten=False,
             fun=_score,
             w_init=np.eye(len(start), dtype=np.float32),
-            max_iter=_MAX_ITERATIONS,
+            max_iter=n_steps,
             tol=1e-5,
             compute_sources=False,
         )[1]
@@ -150,10 +149,12 @@ def unmix(
 
     if dynamics.order and 1 < len(whiten) <= np.sqrt(len(innovations) / 2):
         order = linalg.qr(rotation.T, mode="r", pivoting=True)[1]
-        start = linalg.polar(rotation[order[: len(whiten)]])[0]
-        if (before := dynamics.coupling(start @ whiten)) > _LEAST_COUPLING:
-            found = _independent(innovations @ whiten.T, start)
-            by_ica = dynamics.coupling(found @ whiten) < _KEPT_COUPLING * before
+        found = linalg.polar(rotation[order[: len(whiten)]])[0]
+        by_ica = (before := dynamics.coupling(found @ whiten)) > _LEAST_COUPLING
+        for n_steps, share in _STAGES:
+            if by_ica:
+                found = _independent(innovations @ whiten.T, found, n_steps)
+                by_ica = dynamics.coupling(found @ whiten) < share * before
     if by_ica:
         # On a log scale the match does not depend on the gain of any sensor.
         share = loadings @ found.T

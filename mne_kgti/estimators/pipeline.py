@@ -10,7 +10,7 @@ from mne.utils import logger
 from ..core.features import Signals, encode, learn_table, span_times, spread_sample
 from ..core.graph import GraphFit, fit_graph, working_memory
 from ..core.resampling import resampled_size
-from ..core.resources import blas_threads, count_threads, require_memory
+from ..core.resources import MANY_CHANNELS, blas_threads, count_threads, require_memory
 from ..core.significance import discoveries
 from ..core.unmixing import unmix
 from ..recording.inputs import with_confounds
@@ -19,7 +19,7 @@ from ..recording.spans import scan
 from .channels import assign_roles
 from .containers import Graph, expand
 from .fitted import FittedModel
-from .preparation import clean, load
+from .preparation import clean, load, remove_mains
 from .progress import progress
 from .settings import check_bands, check_kernels, check_options
 from .timing import choose_depth, choose_timing
@@ -61,7 +61,9 @@ class Pipeline:
         self._always_flat = set(np.array(recording.names)[recording.flat].tolist())
         self.n_features = 2 + 2 * len(self.kernels)
         self._refuse_misfit(recording)
-        with blas_threads(self.n_threads):
+        with blas_threads(
+            self.n_threads if len(recording.names) > MANY_CHANNELS else 1
+        ):
             self.data = load(
                 recording, self.channels, self.timing.ratio, self.n_threads
             )
@@ -106,6 +108,8 @@ class Pipeline:
                 else f"{len(mixed)} channels were unmixed by symmetric whitening of "
                 "their innovations."
             )
+            # What all channels shared may have hidden a weaker line.
+            remove_mains(data, len(data.x) - channels.n_confounds)
         self.sensors = [channels.names[i] for i in channels.used[kept]]
         cross_talk = np.zeros(len(kept))
         if found is not None:

@@ -165,7 +165,8 @@ def _remove_evoked(prepared: Prepared) -> None:
         )
 
 
-def _remove_lines(prepared: Prepared, n_nodes: int) -> None:
+def remove_mains(prepared: Prepared, n_nodes: int) -> None:
+    """Remove the lines that the first ``n_nodes`` signals show, in place."""
     x, recorded = prepared.x, prepared.recording.sfreq
     sfreq = recorded * float(prepared.ratio) if recorded else _USUAL_RATE
     spans = [Span(0, start, stop) for start, stop in prepared.spans.tolist()]
@@ -175,6 +176,7 @@ def _remove_lines(prepared: Prepared, n_nodes: int) -> None:
     if spectrum is not None and (lines := mains_lines(spectrum, recorded)):
         for span in spans:
             remove_lines(x[:, span.start : span.stop], lines, sfreq)
+        x[:, ~prepared.valid] = 0
         listed = ", ".join(
             f"{f:.0f}" if recorded else f"{f / sfreq:.3f}" for f, _ in lines
         )
@@ -185,13 +187,18 @@ def _remove_lines(prepared: Prepared, n_nodes: int) -> None:
 def clean(prepared: Prepared, n_nodes: int, drift_window: int) -> None:
     """Remove mains lines, glitches, drift and evoked responses, in place."""
     x, recording = prepared.x, prepared.recording
-    _remove_lines(prepared, n_nodes)
     glitches = find_glitches(x[:n_nodes], prepared.spans)
     if glitches.any():
         prepared.valid &= ~glitches
         prepared.notes.append(
             f"{glitches.sum()} samples around spikes or jumps were left out."
         )
+        # Bridged for now, or they would bury the mains lines and be smeared with them.
+        bad = np.flatnonzero(glitches)
+        fine = np.setdiff1d(np.clip([bad - 1, bad + 1], 0, len(glitches) - 1), bad)
+        for row in x:
+            row[bad] = np.interp(bad, fine, row[fine])
+    remove_mains(prepared, n_nodes)
     pieces = [
         start + runs(prepared.valid[start:stop]) for start, stop in prepared.spans
     ]
