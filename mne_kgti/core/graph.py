@@ -89,9 +89,7 @@ def fit_graph(
         full = full_linear_gains(moments, n, redundancy)
     if full is not None:
         # Channels that are nearly copies hide each other there, but not entirely here.
-        # The lesser of two noisy values is too low, so the cap has some slack.
-        slack = 1.5 * n_lags * np.sqrt(n / moments.n_rows) / moments.n_rows
-        linear = np.minimum(linear, np.maximum(full[0] + slack, linear / 5))
+        linear = np.minimum(linear, np.maximum(full[0], linear / 5))
         # For rhythms this tells direction far better than pairs alone do.
         net[0] = (full[0] - full[1]) - (full[0] - full[1]).T
     strength = positive(linear + nonlinear, noise)

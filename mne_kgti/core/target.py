@@ -124,7 +124,9 @@ def fit_target(
     residual = model.residual(probe.times)
 
     shift = shift_inflation(residual, probe.spectra[:n])
-    inflation = redundancy * np.maximum(shift, 1.0)
+    # Only the signals themselves repeat across trials, not their nonlinear features.
+    repeats = np.array([redundancy, 1.0])
+    inflation = repeats * np.maximum(shift, 1.0)
     products = _product_pvalue(model, scores, inflation)
     pvalue = _pvalue(scores.chi2, inflation, products)
     near = np.flatnonzero(
@@ -135,8 +137,10 @@ def fit_target(
         products = _product_pvalue(model, scores, inflation)
         pvalue[near] = _pvalue(scores.chi2[near], inflation[near], products[near])
 
-    per_column = redundancy / (scores.dof - n_features * n_lags / 2)
-    chance = mean_inflation(residual, probe)[:n] * (n_lags * per_column[:, None])
+    per_column = 1 / (scores.dof - n_features * n_lags / 2)
+    chance = (
+        mean_inflation(residual, probe)[:n] * repeats * (n_lags * per_column[:, None])
+    )
     linear = scores.gain[:, 0] - chance[:, 0]
     bent = scores.gain[:, 3] - scores.gain[:, 0] - (n_features - 1) * chance[:, 1]
     bent -= _PRODUCT_CHANCE * _count_products(model, n) * per_column
