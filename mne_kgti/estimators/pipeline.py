@@ -7,25 +7,22 @@ from typing import Any
 import numpy as np
 from mne.utils import logger
 
-from ..core.features import Signals, encode, learn_table, span_times, spread_sample
+from ..core.features import Signals, encode, learn_table, span_times
 from ..core.graph import GraphFit, fit_graph, working_memory
 from ..core.resampling import resampled_size
 from ..core.resources import MANY_CHANNELS, blas_threads, count_threads, require_memory
 from ..core.significance import discoveries
-from ..core.unmixing import unmix
 from ..recording.inputs import with_confounds
 from ..recording.recording import Recording
 from ..recording.spans import scan
 from .channels import assign_roles
 from .containers import Graph, expand
 from .fitted import FittedModel
-from .preparation import clean, load, remove_mains
+from .preparation import clean, load
 from .progress import progress
 from .settings import check_bands, check_kernels, check_options
+from .sources import separate
 from .timing import choose_depth, choose_timing
-
-# No unmixing is exact: a node keeps up to this share of the power of its neighbours.
-_CROSS_TALK = 0.1
 
 
 class Pipeline:
@@ -58,26 +55,19 @@ class Pipeline:
             options["max_delay"],
             self.bands,
         )
-        self._always_flat = set(np.array(recording.names)[recording.flat].tolist())
         self.n_features = 2 + 2 * len(self.kernels)
         self._refuse_misfit(recording)
-        with blas_threads(
-            self.n_threads if len(recording.names) > MANY_CHANNELS else 1
-        ):
-            self.data = load(
-                recording, self.channels, self.timing.ratio, self.n_threads
-            )
+        many = len(recording.names) > MANY_CHANNELS
+        with blas_threads(self.n_threads if many else 1):
+            self.data = load(recording, self.channels, self.timing.ratio)
             clean(self.data, len(self.channels.node_of), self.timing.drift_window)
-            self._unmix()
+            self.sources = separate(self.data, self.channels)
         self._explain()
 
     def _refuse_misfit(self, recording: Recording) -> None:
         """Refuse too few samples or too many, before any is read."""
-        ratio, n_lags, n_used = (
-            self.timing.ratio,
-            self.timing.n_lags,
-            len(self.channels.used),
-        )
+        ratio, n_lags = self.timing.ratio, self.timing.n_lags
+        n_used = len(self.channels.used)
         sizes = np.array([resampled_size(span.size, ratio) for span in recording.spans])
         depth = choose_depth(sizes, self.timing, self.n_features)
         require_memory(
@@ -85,61 +75,6 @@ class Pipeline:
             f"A fit of {n_used} channels and {recording.n_samples} samples",
             "Pick fewer channels, or fit a part of the recording with tmin and tmax.",
         )
-
-    def _unmix(self) -> None:
-        """Set the filters and patterns between channels and signals, and apply them."""
-        channels, data = self.channels, self.data
-        mixed, kept = channels.mixed, np.ones(len(channels.used), bool)
-        self.filters, self.patterns = np.eye(len(kept)), np.eye(len(kept))
-        found = unmix(
-            data.x, mixed, data.segments(), channels.n_confounds, channels.surely_mixed
-        )
-        if found is not None:
-            named = mixed[found.sensors]
-            kept[mixed] = np.isin(mixed, named)
-            self.filters[np.ix_(named, mixed)] = found.filters
-            self.patterns[np.ix_(mixed, named)] = found.patterns
-            self.filters, self.patterns = self.filters[kept], self.patterns[:, kept]
-            data.transform(self.filters)
-            data.notes.append(
-                f"{len(mixed)} channels were unmixed by ICA into {len(named)} sources, "
-                "each named after its closest sensor."
-                if found.by_ica
-                else f"{len(mixed)} channels were unmixed by symmetric whitening of "
-                "their innovations."
-            )
-            # What all channels shared may have hidden a weaker line.
-            remove_mains(data, len(data.x) - channels.n_confounds)
-        self.sensors = [channels.names[i] for i in channels.used[kept]]
-        cross_talk = np.zeros(len(kept))
-        if found is not None:
-            cross_talk[mixed] = _CROSS_TALK
-            # The average reference gives each of few channels much of the others.
-            cross_talk[channels.eeg] = max(_CROSS_TALK, 2.5 / max(len(channels.eeg), 1))
-        self.cross_talk = cross_talk[kept]
-        self.nodes = channels.node_of[kept[: len(channels.node_of)]]
-        if (
-            np.linalg.matrix_rank(self.filters[: len(self.nodes)] @ self.patterns, 1e-6)
-            < 2
-        ):
-            raise ValueError(
-                "After referencing and unmixing, fewer than two sources are left. Pick "
-                "more channels, or pass unmix=False."
-            )
-        self._refuse_copies()
-
-    def _refuse_copies(self) -> None:
-        times = spread_sample(span_times(self.data.spans), 2048, 1)
-        sample = self.data.x[: len(self.nodes), times]
-        sample /= np.linalg.norm(sample, axis=1, keepdims=True) + 1e-300
-        copies = np.argwhere(np.triu(np.abs(sample @ sample.T) > 1 - 1e-10, 1))
-        for first, second in self.nodes[copies]:
-            if first != second:
-                names = self.channels.node_names
-                raise ValueError(
-                    f"Channels {names[first]!r} and {names[second]!r} are duplicates, "
-                    "so an edge cannot be given to either. Mark one as bad, or drop it."
-                )
 
     def _explain(self) -> None:
         channels, notes = self.channels, self.data.notes
@@ -168,21 +103,21 @@ class Pipeline:
             [stops - sizes, stops]
         )
 
+    def _flat_in(self, part: Recording | None) -> list[str]:
+        """Return the channels that stand still in a part, but not throughout."""
+        if part is None:
+            return []
+        whole = self.data.recording
+        always = np.array(whole.names)[whole.flat]
+        return np.setdiff1d(np.array(part.names)[scan(part).flat], always).tolist()
+
     def fit(self, part: Recording | None = None) -> tuple[Graph, FittedModel]:
         """Fit a part. None fits the whole recording, and uses its signals up."""
-        part = part and scan(part)
         x, segments = self._signals(part)
         depth = choose_depth(np.diff(segments).ravel(), self.timing, self.n_features)
         scale = np.sqrt(np.vecdot(x, x) / x.shape[1])
-        # A signal that stands still in this part takes no part in it.
-        moving = scale > 0
-        if part is not None:
-            moving = scale > 1e-9 * np.abs(self.data.x[:, ::64]).max(axis=1)
-            flat = {
-                name for name, still in zip(part.names, part.flat, strict=True) if still
-            }
-            moving &= [name not in flat - self._always_flat for name in self.sensors]
-        nodes = self.nodes[moving[: len(self.nodes)]]
+        moving = (scale > 0) & ~np.isin(self.sources.sensors, self._flat_in(part))
+        nodes = self.sources.nodes[moving[: len(self.sources.nodes)]]
         if len(set(nodes.tolist())) < 2:
             raise ValueError("Fewer than two channels vary in this part of the data.")
         if not moving.all():
@@ -196,7 +131,7 @@ class Pipeline:
                 nodes,
                 n_lags=self.timing.n_lags,
                 depth=depth,
-                cross_talk=self.cross_talk[moving][: len(nodes)],
+                cross_talk=self.sources.cross_talk[moving][: len(nodes)],
                 leakage=self.options["leakage"],
                 bands=None if self.bands is None else self.bands / self.timing.sfreq,
                 redundancy=self.data.redundancy,
@@ -209,9 +144,9 @@ class Pipeline:
             sfreq=self.data.recording.sfreq,
             depth=depth,
             nodes=nodes,
-            unmixed=bool(self.cross_talk.any()),
-            filters=self.filters[moving] / scale[:, None],
-            patterns=self.patterns[:, moving] * scale,
+            unmixed=bool(self.sources.cross_talk.any()),
+            filters=self.sources.filters[moving] / scale[:, None],
+            patterns=self.sources.patterns[:, moving] * scale,
             table=signals.table,
             targets=fit.targets,
         )
@@ -225,15 +160,19 @@ class Pipeline:
         matrices["delay"] = matrices.pop("lag") / (rate or 1.0)
         ahead = matrices.pop("ahead")
         matrices["flow"] = ahead - ahead.swapaxes(0, 1)
-        several = self.bands is not None and any(
+        freqs = None
+        if self.bands is not None and any(
             np.ndim(self.options[k]) for k in ("fmin", "fmax")
-        )
-        if self.bands is not None and not several:
+        ):
+            freqs = self.bands.mean(axis=1).tolist()
+        elif self.bands is not None:
             matrices = {name: matrix[..., 0] for name, matrix in matrices.items()}
         index = np.arange(len(names))
         fitted = np.isin(index, nodes)
         # A sensor that no source is closest to was fitted, and found to have no edges.
-        silent = np.isin(index, self.channels.node_of) & ~np.isin(index, self.nodes)
+        silent = np.isin(index, self.channels.node_of) & ~np.isin(
+            index, self.sources.nodes
+        )
         by_name = dict(zip((names[node] for node in nodes), fit.targets, strict=True))
         return Graph(
             names=names,
@@ -250,14 +189,12 @@ class Pipeline:
                 cleaning=self.data.notes,
                 variance_explained={k: v.explained for k, v in by_name.items()},
                 whiteness={k: v.whiteness for k, v in by_name.items()},
-                unmixed=bool(self.cross_talk.any()),
+                unmixed=bool(self.sources.cross_talk.any()),
                 silent=[names[i] for i in index[silent]],
                 working_sfreq=rate,
                 n_rows=fit.n_rows,
                 n_lags=self.timing.n_lags,
                 reach=rate and self.timing.n_lags / rate,
             ),
-            freqs=self.bands.mean(axis=1).tolist()
-            if several and self.bands is not None
-            else None,
+            freqs=freqs,
         )

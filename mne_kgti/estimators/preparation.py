@@ -108,9 +108,7 @@ class Prepared:
         self.x = self.x[: len(matrix)]
 
 
-def load(
-    recording: Recording, channels: Channels, ratio: Fraction, n_threads: int
-) -> Prepared:
+def load(recording: Recording, channels: Channels, ratio: Fraction) -> Prepared:
     """Read the channels that take part, at the working rate."""
     sizes = [resampled_size(span.size, ratio) for span in recording.spans]
     stops = np.cumsum(sizes)
@@ -133,8 +131,9 @@ def _trial_times(prepared: Prepared) -> np.ndarray:
     """Return where each sample of each epoch lies in ``x``; -1 if it is missing."""
     recording, ratio = prepared.recording, prepared.ratio
     first = min(span.start for span in recording.spans)
+    stops = {span.epoch: span.stop for span in recording.spans}
     # What few trials reach cannot be told from what is time-locked.
-    last = np.percentile([span.stop for span in recording.spans], 90, method="lower")
+    last = np.percentile(list(stops.values()), 90, method="lower")
     times = np.full(
         (len(recording.lengths), resampled_size(int(last) - first, ratio)), -1
     )

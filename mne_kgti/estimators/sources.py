@@ -1,0 +1,85 @@
+"""From clean channels to the signals that become nodes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.features import span_times, spread_sample
+from ..core.unmixing import unmix
+from .channels import Channels
+from .preparation import Prepared, remove_mains
+
+# No unmixing is exact: a node keeps up to this share of the power of its neighbours.
+_CROSS_TALK = 0.1
+_REFERENCE_TALK = 2.5  # over the number of channels in an average reference
+
+
+class Sources(NamedTuple):
+    """The signals of a fit, the confounds last.
+
+    Attributes
+    ----------
+    filters, patterns : ndarray
+        From the used channels to the signals, and back.
+    sensors : list of str
+        The channel that each signal is named after.
+    cross_talk : ndarray
+        The share of its neighbours' power that each may hold; 0 if not unmixed.
+    nodes : ndarray
+        The node of each signal that is not a confound.
+    """
+
+    filters: np.ndarray
+    patterns: np.ndarray
+    sensors: list[str]
+    cross_talk: np.ndarray
+    nodes: np.ndarray
+
+
+def _refuse_copies(data: Prepared, channels: Channels, nodes: np.ndarray) -> None:
+    sample = data.x[: len(nodes), spread_sample(span_times(data.spans), 2048, 1)]
+    sample /= np.linalg.norm(sample, axis=1, keepdims=True) + 1e-300
+    copies = np.argwhere(np.triu(np.abs(sample @ sample.T) > 1 - 1e-10, 1))
+    for first, second in nodes[copies]:
+        if first != second:
+            names = channels.node_names
+            raise ValueError(
+                f"Channels {names[first]!r} and {names[second]!r} are duplicates, so "
+                "an edge cannot be given to either. Mark one as bad, or drop it."
+            )
+
+
+def separate(data: Prepared, channels: Channels) -> Sources:
+    """Unmix the channels that call for it, in place."""
+    mixed, kept = channels.mixed, np.ones(len(channels.used), bool)
+    filters, patterns = np.eye(len(kept)), np.eye(len(kept))
+    cross_talk = np.zeros(len(kept))
+    found = unmix(
+        data.x, mixed, data.segments(), channels.n_confounds, channels.surely_mixed
+    )
+    if found is not None:
+        named = mixed[found.sensors]
+        kept[mixed] = np.isin(mixed, named)
+        filters[np.ix_(named, mixed)] = found.filters
+        patterns[np.ix_(mixed, named)] = found.patterns
+        filters, patterns = filters[kept], patterns[:, kept]
+        cross_talk[mixed] = _CROSS_TALK
+        cross_talk[channels.eeg] = max(
+            _CROSS_TALK, _REFERENCE_TALK / max(len(channels.eeg), 1)
+        )
+        data.transform(filters)
+        how = "symmetric whitening of their innovations"
+        if found.by_ica:
+            how = f"ICA into {len(named)} sources, each named after its closest sensor"
+        data.notes.append(f"{len(mixed)} channels were unmixed by {how}.")
+        # What all channels shared may have hidden a weaker line.
+        remove_mains(data, len(data.x) - channels.n_confounds)
+    nodes = channels.node_of[kept[: len(channels.node_of)]]
+    _refuse_copies(data, channels, nodes)
+    if len(set(nodes.tolist())) < 2:
+        raise ValueError(
+            "After unmixing, fewer than two nodes are left. Pick more channels, or "
+            "pass unmix=False."
+        )
+    sensors = [channels.names[i] for i in channels.used[kept]]
+    return Sources(filters, patterns, sensors, cross_talk[kept], nodes)
