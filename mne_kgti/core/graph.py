@@ -60,7 +60,7 @@ def fit_graph(
     and ``watch`` wraps the loop over targets, to show progress.
     """
     n = len(nodes)
-    asymmetry = lagged_asymmetry(signals, n, n_lags, depth, n_threads)
+    asymmetry = lagged_asymmetry(signals, n, n_lags, depth, n_threads, redundancy)
     floor = asymmetry.pvalue if leakage else np.zeros((n, n))
     moments = Moments(signals, n_lags, depth, n_threads)
     probe = make_probe(moments)

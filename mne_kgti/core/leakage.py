@@ -24,6 +24,7 @@ _WHITENING_FLOOR = 1e-4
 _ECHO = 0.15
 # A weighted covariance shows about this many times less than a link's strength.
 _DILUTION = 3.5
+_CHANCE = 6.0  # a chi-square below this would only add noise to the sum
 _PIECE = 256
 
 
@@ -155,9 +156,17 @@ def _tilted_means(x: np.ndarray, codes: np.ndarray, times: np.ndarray) -> np.nda
 
 
 def lagged_asymmetry(
-    signals: Signals, n: int, n_lags: int, depth: int, n_threads: int
+    signals: Signals,
+    n: int,
+    n_lags: int,
+    depth: int,
+    n_threads: int,
+    redundancy: float = 1.0,
 ) -> Asymmetry:
-    """Test each ordered pair of the first ``n`` channels for a lagged asymmetry."""
+    """Test each ordered pair of the first ``n`` channels for a lagged asymmetry.
+
+    ``redundancy`` is the number of samples for each independent one.
+    """
     x, codes = signals.x[:n], signals.codes[:n]
     order = min(depth, 20)
     rows = span_times(usable_spans(signals.spans, max(order, n_lags)))
@@ -215,7 +224,7 @@ def lagged_asymmetry(
     # Over its own sum of squares, a squared sum cannot pass the count of blocks.
     # This turns it into the chi-square with the tail of Student's t.
     share = np.minimum(score / (n_blocks * squares + 1e-20), 1 - 1e-6)
-    chi2 = -max(n_blocks - 2.5, 0.5) * np.log1p(-share)
+    chi2 = -max(n_blocks - 2.5, 0.5) * np.log1p(-share) / redundancy
     variate = np.zeros(3 * n * n)
     for row in chi2:
         variate += to_cauchy(chi2_tail(row.astype(float), 1))
@@ -225,7 +234,8 @@ def lagged_asymmetry(
     correlation = correlation / np.outer(scale, scale).astype(float)
     # The weighted covariances, as squared correlations, with the block mean taken out.
     spread = np.maximum(squares[:n_lags] - score[:n_lags] / n_blocks, 1e-20)
-    weighted = (score[:n_lags] / spread).sum(axis=0).reshape(3, n, n)[1:].sum(axis=0)
+    beyond = np.maximum(score[:n_lags] / spread - _CHANCE, 0)
+    weighted = beyond.sum(axis=0).reshape(3, n, n)[1:].sum(axis=0)
     ahead = np.array(
         [np.square(correlation).sum(axis=0), _DILUTION * weighted / len(rows)]
     )
