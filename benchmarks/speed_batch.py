@@ -4,11 +4,13 @@ Usage: python benchmarks/speed_batch.py [repeats] [seed] [table ...]
 The table "peers" needs tigramite; "sizes" writes 1.7 GB to a temporary folder.
 """
 
+import io
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import redirect_stderr
 from pathlib import Path
 
 import mne
@@ -37,7 +39,7 @@ def scalp(n_channels, n_times, sfreq, rng):
 def var_time(raw, n_lags, repeats):
     times = []
     for threads in (1, None):
-        with threadpool_limits(threads):
+        with threadpool_limits(threads), redirect_stderr(io.StringIO()):  # its bar
             data = raw.get_data()[None]
             times.append(
                 best_time(vector_auto_regression, data, lags=n_lags, repeats=repeats)
@@ -89,7 +91,7 @@ def kernels(repeats, rng):
     rows, series = np.array([[30, n_times]]), signals.series()
     jobs = {
         "cross-correlations": (
-            8 * 65 / 98 * (4 * n) ** 2 * n_times,
+            8 * 97 / 162 * (4 * n) ** 2 * n_times,
             lambda: correlation.correlate(
                 signals, series, rows, 30, np.float32, threads
             ),
@@ -161,8 +163,9 @@ def start_up(repeats, rng):
     ]:
         print(f"{name}: {best_time(run_python, code, repeats=repeats):.2f} s")
     code = """
-import time, numpy as np, mne_kgti as kg
-x, model, times = np.random.default_rng(0).normal(size=(4, 3000)), kg.{}, []
+import time, mne, numpy as np, mne_kgti as kg
+mne.set_log_level("error")
+x, model, times = np.random.default_rng(0).normal(0, 90, (4, 3000)), kg.{}, []
 for _ in range(2):
     start = time.perf_counter()
     model.fit(x)

@@ -6,7 +6,9 @@ from scipy import fft
 from .features import Signals
 from .resources import thread_map
 
-_CHUNK_BLOCKS = 128
+# Each chunk costs an inverse transform, so chunks are as large as memory suggests.
+_CHUNK_VALUES, _FEWEST_BLOCKS = 2**23, 128
+_LONG = 2**15  # rows, from which longer blocks pay
 _TILE = 32
 
 
@@ -20,7 +22,7 @@ def _add_chunk(
     n_threads: int,
 ) -> np.ndarray:
     """Add the blocks at ``times`` (sample, block) to ``total``; return their sums."""
-    n_bins, n_lags = inverse.shape[1], total.shape[1]
+    n_bins, n_lags = inverse.shape[1], total.shape[2]
     tiles = [slice(first, first + _TILE) for first in range(0, len(series), _TILE)]
     kind = np.result_type(inverse, np.complex64)
     now, past = np.empty((2, n_bins, len(series), times.shape[1]), kind)
@@ -42,11 +44,9 @@ def _add_chunk(
         for first in range(0, len(series), 8 * _TILE):
             others = slice(first, first + 8 * _TILE)
             cross = now[:, tile] @ past[:, others].swapaxes(1, 2)
-            parts = inverse @ cross.reshape(n_bins, -1).view(inverse.dtype)
-            lagged = parts[:n_lags, ::2] + parts[n_lags:, 1::2]
-            total[tile, :, others] += lagged.reshape(n_lags, *cross.shape[1:]).swapaxes(
-                0, 1
-            )
+            parts = cross.reshape(n_bins, -1).view(inverse.dtype).T @ inverse.T
+            lagged = parts[::2, :n_lags] + parts[1::2, n_lags:]
+            total[tile, others] += lagged.reshape(*cross.shape[1:], n_lags)
 
     for step in (transform, multiply):
         list(thread_map(step, tiles, n_threads))
@@ -61,12 +61,13 @@ def correlate(
     dtype: type[np.floating],
     n_threads: int,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return ``C[a, lag, b]``, the sum of a(t) b(t - lag) over rows, and the sums of a.
+    """Return ``C[a, b, lag]``, the sum of a(t) b(t - lag) over rows, and the sums of a.
 
     ``series`` holds terms, and ``rows`` the (start, stop) of each run of times. The
     blocks are multiplied in ``dtype`` and added up in double precision.
     """
     size = max(128, 1 << int(3 * depth).bit_length())
+    size += size // 2 * int(np.diff(rows).sum() > _LONG)
     size = min(
         size, 2 * fft.next_fast_len((np.diff(rows).max() + depth + 1) // 2, real=True)
     )
@@ -78,10 +79,9 @@ def correlate(
     angle = 2 * np.pi / size * np.outer(np.arange(depth + 1), bins)
     weight = np.where(bins % (size // 2), 2.0, 1.0) / size
     inverse = np.vstack([weight * np.cos(angle), -weight * np.sin(angle)]).astype(dtype)
-    total, sums = np.zeros((len(series), depth + 1, len(series))), np.zeros(len(series))
-    for chunk in np.array_split(
-        np.arange(len(starts)), -(-len(starts) // _CHUNK_BLOCKS)
-    ):
+    total, sums = np.zeros((len(series), len(series), depth + 1)), np.zeros(len(series))
+    most = max(_FEWEST_BLOCKS, _CHUNK_VALUES // (len(series) * len(bins)))
+    for chunk in np.array_split(np.arange(len(starts)), -(-len(starts) // most)):
         times = starts[chunk] + np.arange(-depth, hop)[:, None]
         inside = (times >= starts[chunk]) & (times < stops[chunk])
         sums += _add_chunk(

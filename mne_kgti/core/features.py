@@ -99,6 +99,23 @@ def _gather(
     return out
 
 
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _add_terms(
+    x: np.ndarray,
+    codes: np.ndarray,
+    table: np.ndarray,
+    terms: np.ndarray,
+    times: np.ndarray,
+    coef: np.ndarray,
+    rows: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for i in range(len(terms)):
+        values, row = _gather(x, codes, table, terms[i : i + 1], times)[0], out[rows[i]]
+        for j in range(len(times)):
+            row[j] += coef[i] * values[j]
+
+
 def make_terms(
     channel: np.ndarray | int,
     feature: np.ndarray | int,
@@ -147,8 +164,20 @@ class Signals:
         self, terms: np.ndarray, coef: np.ndarray, times: np.ndarray
     ) -> np.ndarray:
         """Evaluate a weighted sum of terms at some times."""
-        pieces = np.array_split(times, max(1, len(times) // 512))
-        return np.concatenate([coef @ self.gather(terms, piece) for piece in pieces])
+        out = np.zeros((1, len(times)))
+        self.add_terms(out, np.zeros(len(terms), np.int64), terms, coef, times)
+        return out[0]
+
+    def add_terms(
+        self,
+        out: np.ndarray,
+        rows: np.ndarray,
+        terms: np.ndarray,
+        coef: np.ndarray,
+        times: np.ndarray,
+    ) -> None:
+        """Add each weighted term, at some times, to its row of ``out``."""
+        _add_terms(self.x, self.codes, self.table, terms, times, coef, rows, out)
 
 
 def usable_spans(spans: np.ndarray, history: int) -> np.ndarray:

@@ -9,9 +9,9 @@ from .bands import split_by_band
 from .features import Signals
 from .leakage import echo_pvalue, lagged_asymmetry
 from .moments import Moments
-from .resources import MANY_CHANNELS, blas_threads, thread_map
+from .resources import thread_map
 from .significance import from_cauchy, to_cauchy
-from .strength import full_linear_gains, positive
+from .strength import full_linear_gains, positive, strength_noise
 from .target import TargetFit, fit_target
 from .variance import make_probe
 
@@ -64,6 +64,8 @@ def fit_graph(
     floor = asymmetry.pvalue if leakage else np.zeros((n, n))
     moments = Moments(signals, n_lags, depth, n_threads)
     probe = make_probe(moments)
+    full = full_linear_gains(moments, n, redundancy, n_threads)
+    ceiling = np.full((n, n), np.inf) if full is None else full[0]
 
     def fit(target: int) -> TargetFit:
         return fit_target(
@@ -72,27 +74,24 @@ def fit_graph(
             nodes,
             probe,
             floor[:, target],
+            ceiling[:, target],
             redundancy,
             leakage * cross_talk.min(),
         )
 
     targets = list(watch(thread_map(fit, range(n), n_threads)))
-    pvalue, linear, nonlinear, lag = (
+    pvalue, strength, linear, nonlinear, lag = (
         np.column_stack([getattr(target, name) for target in targets])
-        for name in ("pvalue", "linear", "nonlinear", "lag")
+        for name in ("pvalue", "strength", "linear", "nonlinear", "lag")
     )
-    noise = np.sqrt(2 * signals.n_features * n_lags) / moments.n_rows
+    noise = strength_noise(moments)
     clear = np.maximum(nonlinear - noise, 0)
     nonlinearity = clear / np.maximum(np.maximum(linear, 0) + clear, 1e-300)
     net = asymmetry.net.copy()
-    with blas_threads(n_threads if n > MANY_CHANNELS else 1):
-        full = full_linear_gains(moments, n, redundancy)
     if full is not None:
-        # Channels that are nearly copies hide each other there, but not entirely here.
-        linear = np.minimum(linear, np.maximum(full[0], linear / 5))
         # For rhythms this tells direction far better than pairs alone do.
         net[0] = (full[0] - full[1]) - (full[0] - full[1]).T
-    strength = positive(linear + nonlinear, noise)
+    strength = positive(strength, noise)
     # What leads only through a third node has no strength, and so no flow.
     ahead = np.minimum(net.clip(0), [strength, clear]).sum(axis=0).clip(max=strength)
     pvalue = np.maximum(pvalue, floor)

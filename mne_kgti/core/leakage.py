@@ -126,10 +126,14 @@ def _add_piece(
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
-def _add_squares(total: np.ndarray, values: np.ndarray) -> None:
-    for i in range(len(total)):
-        for j in range(total.shape[1]):
-            total[i, j] += values[i, j] ** 2
+def _add_squares(total: np.ndarray, contrasts: np.ndarray, sums: np.ndarray) -> None:
+    """Add the squares of ``contrasts @ sums``, a few columns at a time."""
+    for first in range(0, sums.shape[1], _PIECE):
+        values = np.dot(contrasts, sums[:, first : first + _PIECE].copy())
+        for i in range(len(total)):
+            row = total[i, first:]
+            for j in range(values.shape[1]):
+                row[j] += values[i, j] ** 2
 
 
 def _contrasts(whitener: np.ndarray, n_lags: int) -> np.ndarray:
@@ -141,15 +145,20 @@ def _contrasts(whitener: np.ndarray, n_lags: int) -> np.ndarray:
     return np.vstack([whitened, np.eye(n_lags), rhythms]).astype(np.float32)
 
 
-def _tilted_means(x: np.ndarray, codes: np.ndarray, times: np.ndarray) -> np.ndarray:
+def _tilted_means(
+    x: np.ndarray, codes: np.ndarray, times: np.ndarray, n_threads: int
+) -> np.ndarray:
     """Return each target's mean under each source's weights: (2, source, target)."""
-    total = np.zeros((2, len(x), len(x) + 1))
-    for part in np.array_split(times, -(-len(times) // 2048)):
+
+    def add(part: np.ndarray) -> np.ndarray:
         window = slice(part[0], part[-1] + 1)
         values = np.zeros((len(x) + 1, window.stop - window.start), np.float32)
         values[-1, part - part[0]] = 1
         np.multiply(x[:, window], values[-1], out=values[:-1], casting="same_kind")
-        total += _TILT_PARTS.T.take(codes[:, window], axis=1) @ values.T
+        return _TILT_PARTS.T.take(codes[:, window], axis=1) @ values.T
+
+    parts = np.array_split(times, -(-len(times) // 2048))
+    total = sum(thread_map(add, parts, n_threads), np.zeros((2, len(x), len(x) + 1)))
     sums = total[0] + 1j * total[1]
     means = sums[:, :-1] / sums[:, -1:]
     return np.array([means.real, means.imag], np.float32)
@@ -177,15 +186,16 @@ def lagged_asymmetry(
     white = filter_rows(x, np.tile(whitener, (n, 1)), 0, settled, n_threads)
     taps = equalisers(white, spread_sample(rows, 4096, 256))
     even = filter_rows(white, taps, taps.shape[1] // 2, settled, n_threads)
-    centre = _tilted_means(x, codes, rows - (n_lags + 1) // 2)
+    centre = _tilted_means(x, codes, rows - (n_lags + 1) // 2, n_threads)
     contrasts = _contrasts(whitener, n_lags)
     n_blocks = max(2, min(_MAX_BLOCKS, len(rows) // max(_MIN_BLOCK, n_lags)))
     edges = np.append(rows[:: -(-len(rows) // n_blocks)], rows[-1] + 1).tolist()
     n_blocks = len(edges) - 1
 
     def add_blocks(blocks: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        total, sums = np.zeros((2, n_lags, 3 * n, n), np.float32)
-        squares, values = np.zeros((2, len(contrasts), 3 * n * n), np.float32)
+        total = np.zeros((n_lags, 3 * n, n), np.float32)
+        squares = np.zeros((len(contrasts), 3 * n * n), np.float32)
+        sums = np.empty_like(total)
         correlation = np.zeros((n_lags, n, n), np.float32)
         for block in blocks:
             sums.fill(0)
@@ -207,9 +217,7 @@ def lagged_asymmetry(
                     correlation,
                 )
             total += sums
-            _add_squares(
-                squares, np.matmul(contrasts, sums.reshape(n_lags, -1), out=values)
-            )
+            _add_squares(squares, contrasts, sums.reshape(n_lags, -1))
         return total, squares, correlation
 
     # The shares depend on the data alone, so that any thread count gives one result.
@@ -220,6 +228,7 @@ def lagged_asymmetry(
     for more in results:
         for kept, added in zip((total, squares, correlation), more, strict=True):
             kept += added
+        del more, added  # or they are held while the next share is awaited
     score = np.square(contrasts @ total.reshape(n_lags, -1))
     # Over its own sum of squares, a squared sum cannot pass the count of blocks.
     # This turns it into the chi-square with the tail of Student's t.

@@ -21,6 +21,7 @@ from .features import (
 NOISE_FLOOR = 3e-4
 # More for the nonlinear features, whose moments come from single precision.
 _FEATURE_FLOOR = 3e-2
+_TILE_VALUES = 2**14
 _EXTRA_LAGS = 4  # of a nonlinear feature, beyond those that are tested
 
 
@@ -83,7 +84,6 @@ def _gram(
     for i in range(len(down.ends)):
         for k in range(len(sign)):
             down.ends[i, k] *= sign[k]
-    block = np.dot(down.ends, across.ends.T)
     width, n_heads = len(across.columns), 0
     series, lags = np.empty(width, np.uint64), np.empty(width, np.uint64)
     sums, heads = np.empty(width), np.empty(width, np.uint64)
@@ -92,30 +92,38 @@ def _gram(
         series[j], lags[j] = known.series[column], known.lag[column]
         sums[j], heads[n_heads] = n_rows * known.mean[column], j
         n_heads += lags[j] == 0
-    for i in range(len(block)):
-        column, row = down.columns[i], block[i]
+    where = np.full(len(known.lag), -1)
+    for j in range(width):
+        where[across.columns[j]] = j
+    # A few rows at a time, so that they stay in the cache.
+    tile = min(len(down.columns), max(len(sign), _TILE_VALUES // max(width, 1)))
+    block, above = np.empty((tile, width)), np.empty(width)
+    out = np.empty((len(asked), len(place)))
+    for i in range(len(down.columns)):
+        if i % tile == 0:
+            ends = down.ends[i : i + tile]
+            np.dot(ends, across.ends.T, block[: len(ends)])
+        column, row = down.columns[i], block[i % tile]
         own, lag, mean = known.series[column], known.lag[column], known.mean[column]
         if lag == 0:
             correlation = lagged[own]
             for j in range(width):
-                row[j] = correlation[lags[j], series[j]] - mean * sums[j]
+                above[j] = correlation[series[j], lags[j]] - mean * sums[j]
         else:
-            shifted, above = row[1:], block[i - 1]
+            shifted = row[1:]
             for j in range(width - 1):
                 shifted[j] += above[j]
             for j in heads[:n_heads]:
-                row[j] = lagged[series[j], lag, own] - mean * sums[j]
-    where = np.full(len(known.lag), -1)
-    for j in range(width):
-        where[across.columns[j]] = j
-    out = np.empty((len(asked), len(place)))
-    for i in range(len(asked)):
-        row, kept, diagonal = block[down.place[i]], out[i], where[asked[i]]
-        for j in range(len(place)):
-            kept[j] = (
-                row[np.uint64(place[j])]
-                + (place[j] == diagonal) * known.ridge[asked[i]]
-            )
+                row[j] = lagged[series[j], own, lag] - mean * sums[j]
+            for j in range(width):
+                above[j] = row[j]
+        for k in range(len(asked)):
+            if down.place[k] == i:
+                kept, diagonal, ridge = out[k], where[column], known.ridge[column]
+                for j in range(len(place)):
+                    kept[j] = (
+                        above[np.uint64(place[j])] + (place[j] == diagonal) * ridge
+                    )
     return out
 
 
@@ -175,7 +183,7 @@ class Moments:
         exact = correlate(
             signals, series[linear].copy(), rows, depth, np.float64, n_threads
         )
-        self._lagged[linear, :, linear] = exact[0]
+        self._lagged[linear, linear] = exact[0]
 
         # Centring changes along a diagonal as two more ends would: they come last.
         ends = signals.gather(self.terms, np.append(rows.T, [0, 0]))

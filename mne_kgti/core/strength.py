@@ -5,10 +5,16 @@ from scipy import linalg, optimize
 
 from .autoregression import source_gains
 from .moments import Moments
+from .resources import MANY_CHANNELS, blas_threads, thread_map
+
+
+def strength_noise(moments: Moments) -> float:
+    """Return how far chance scatters the strength of an unlinked pair."""
+    return (2 * moments.signals.n_features * moments.n_lags) ** 0.5 / moments.n_rows
 
 
 def full_linear_gains(
-    moments: Moments, n: int, redundancy: float
+    moments: Moments, n: int, redundancy: float, n_threads: int
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """Return the linear strength given all channels, forward and with time reversed.
 
@@ -21,10 +27,12 @@ def full_linear_gains(
         return None
     first = past[::n_lags][:n]
     chance = redundancy * n_lags / (moments.n_rows - len(past))
-    forward = _gains(moments, past, first - 1)
-    return forward[:n] - chance, _gains(moments, past - 1, first + n_lags - 1)[
-        :n
-    ] - chance
+    models = [(past, first - 1), (past - 1, first + n_lags - 1)]
+    # Large models go one at a time, to halve the memory, and BLAS takes the threads.
+    inner, outer = (n_threads, 1) if n > MANY_CHANNELS else (1, n_threads)
+    with blas_threads(inner):
+        forward, backward = thread_map(lambda m: _gains(moments, *m), models, outer)
+    return forward[:n] - chance, backward[:n] - chance
 
 
 def _gains(moments: Moments, past: np.ndarray, now: np.ndarray) -> np.ndarray:

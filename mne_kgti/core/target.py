@@ -10,6 +10,7 @@ from .regression import Regression
 from .scores import Scores, score_sources
 from .selection import MAX_HUBS, select_model
 from .significance import chi2_tail, from_cauchy, to_cauchy
+from .strength import strength_noise
 from .variance import Probe, burst_inflation, mean_inflation, shift_inflation
 
 # The exact variance can only raise a p-value, so it is not worked out above this one.
@@ -24,8 +25,10 @@ class TargetFit(NamedTuple):
     ----------
     terms, coef, intercept
         The model, which predicts the standardised target.
-    pvalue, linear, nonlinear, lag : ndarray, shape (n,)
-        The conditional test, the two parts of the strength, and the lag in samples.
+    pvalue, strength, lag : ndarray, shape (n,)
+        The conditional test, the strength (chance makes some negative), and the lag.
+    linear, nonlinear : ndarray, shape (n,)
+        The two parts of the strength, before the first is capped.
     effect : ndarray, shape (n, n_features, n_lags)
         Each source's coefficients, were it given all its features and lags.
     explained, whiteness : float
@@ -36,6 +39,7 @@ class TargetFit(NamedTuple):
     coef: np.ndarray
     intercept: float
     pvalue: np.ndarray
+    strength: np.ndarray
     linear: np.ndarray
     nonlinear: np.ndarray
     lag: np.ndarray
@@ -93,6 +97,7 @@ def fit_target(
     nodes: np.ndarray,
     probe: Probe,
     floor: np.ndarray,
+    ceiling: np.ndarray,
     redundancy: float,
     cross_talk: float,
 ) -> TargetFit:
@@ -110,6 +115,8 @@ def fit_target(
         A sample of the times.
     floor : ndarray
         A p-value for each source that its edge will not go below.
+    ceiling : ndarray
+        Each source's linear strength given all the channels.
     redundancy : float
         The number of rows for each independent one.
     cross_talk : float
@@ -123,20 +130,8 @@ def fit_target(
     coef = model.coef
     residual = model.residual(probe.times)
 
-    shift = shift_inflation(residual, probe.spectra[:n])
     # Only the signals themselves repeat across trials, not their nonlinear features.
     repeats = np.array([redundancy, 1.0])
-    inflation = repeats * np.maximum(shift, 1.0)
-    products = _product_pvalue(model, scores, inflation)
-    pvalue = _pvalue(scores.chi2, inflation, products)
-    near = np.flatnonzero(
-        (np.maximum(pvalue, floor) < _NEAR_SIGNIFICANCE) & (nodes != nodes[target])
-    )
-    if len(near):
-        inflation[near] *= np.maximum(burst_inflation(model, scores, near), 1.0)
-        products = _product_pvalue(model, scores, inflation)
-        pvalue[near] = _pvalue(scores.chi2[near], inflation[near], products[near])
-
     per_column = 1 / (scores.dof - n_features * n_lags / 2)
     chance = (
         mean_inflation(residual, probe)[:n] * repeats * (n_lags * per_column[:, None])
@@ -144,6 +139,21 @@ def fit_target(
     linear = scores.gain[:, 0] - chance[:, 0]
     bent = scores.gain[:, 3] - scores.gain[:, 0] - (n_features - 1) * chance[:, 1]
     bent -= _PRODUCT_CHANCE * _count_products(model, n) * per_column
+    # Channels that are nearly copies hide each other in the ceiling, but not here.
+    strength = np.minimum(linear, np.maximum(ceiling, linear / 5)) + bent
+
+    inflation = repeats * np.maximum(shift_inflation(residual, probe.spectra[:n]), 1.0)
+    products = _product_pvalue(model, scores, inflation)
+    pvalue = _pvalue(scores.chi2, inflation, products)
+    sources, noise = nodes != nodes[target], strength_noise(moments)
+    kept = strength.clip(0) + noise > cross_talk * (strength[sources].max() - noise)
+    near = np.flatnonzero(
+        (np.maximum(pvalue, floor) < _NEAR_SIGNIFICANCE) & sources & kept
+    )
+    if len(near):
+        inflation[near] *= np.maximum(burst_inflation(model, scores, near), 1.0)
+        products = _product_pvalue(model, scores, inflation)
+        pvalue[near] = _pvalue(scores.chi2[near], inflation[near], products[near])
 
     single = scores.chi2[:, :2, :-1] - np.array([1, n_features - 1])[:, None]
     return TargetFit(
@@ -151,6 +161,7 @@ def fit_target(
         coef=coef,
         intercept=float(moments.means[model.now[0]] - coef @ model.means),
         pvalue=pvalue,
+        strength=strength,
         linear=linear,
         nonlinear=bent,
         lag=single.sum(axis=1).argmax(axis=1) % n_lags + 1.0,

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from scipy import fft, ndimage
 
@@ -111,15 +110,10 @@ def burst_inflation(
     explained = (flat @ model.design(times)).reshape(len(sources), 3, -1)
     source, kind, index = np.nonzero(direction)
     columns = moments.tested.reshape(-1, direction.shape[-1])[sources[source], index]
-    effect = np.zeros((2 * len(sources), len(times)))
-    values = moments.signals.gather(moments.terms[columns], times)
-    _add_rows(
-        effect,
-        2 * source + kind,
-        values,
-        moments.means[columns],
-        direction[source, kind, index],
-    )
+    rows, coef = 2 * source + kind, direction[source, kind, index]
+    centres = np.bincount(rows, coef * moments.means[columns], 2 * len(sources))
+    effect = np.outer(-centres, np.ones(len(times)))
+    moments.signals.add_terms(effect, rows, moments.terms[columns], coef, times)
     effect = np.square(effect.reshape(len(sources), 2, -1) - explained[:, :2])
     residual = np.square(model.observed(times) - explained[:, 2]) * weight
     joint = np.einsum("skt,st->sk", effect, residual)
@@ -128,17 +122,3 @@ def burst_inflation(
         * moments.n_rows
         / np.maximum(scores.energy[sources] * residual.sum(axis=1)[:, None], 1e-300)
     )
-
-
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def _add_rows(
-    out: np.ndarray,
-    rows: np.ndarray,
-    values: np.ndarray,
-    means: np.ndarray,
-    weights: np.ndarray,
-) -> None:
-    for i in range(len(rows)):
-        row = out[rows[i]]
-        for t in range(len(row)):
-            row[t] += weights[i] * (values[i, t] - means[i])

@@ -66,6 +66,18 @@ def test_moments_equal_the_product_of_the_design(sizes, n_lags, extra, seed):
     np.testing.assert_allclose(found, expected[np.ix_(rows, watched)], atol=1e-5)
 
 
+def test_moments_of_a_long_recording_with_many_channels():
+    # Long enough for longer blocks, and wide enough for several tiles of rows.
+    x = np.random.default_rng(0).standard_normal((40, 40_000))
+    signals = make_signals(signal.lfilter([1], [1, -0.8], x), [25_000, 15_000])
+    moments = Moments(signals, 13, 30, n_threads=2)
+    rows = np.append(moments.columns(3), moments.columns(39, 2))
+    design = literal_design(signals, moments.terms[rows], 30)
+    others = literal_design(signals, moments.terms[moments.tested[5::97]], 30)
+    found = moments.watch(rows, 0)[:, 5:-1:97]
+    np.testing.assert_allclose(found, design.T @ others, atol=1e-3 * len(design) ** 0.5)
+
+
 def test_features_are_orthonormal_and_hold_no_linear_part():
     signals = make_signals(np.random.default_rng(0).gamma(4, size=(2, 5000)), [5000])
     values = signals.gather(signals.series()[:4], np.arange(5000))
