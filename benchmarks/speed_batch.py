@@ -97,7 +97,7 @@ def kernels(repeats, rng):
             ),
         ),
         "leakage guard": (
-            12 * n_lags * n**2 * n_times,
+            10 * n_lags * n**2 * n_times,
             lambda: leakage.lagged_asymmetry(signals, n, n_lags, 30, threads),
         ),
     }

@@ -56,7 +56,9 @@ def jobs(raw):
         "stats.compare_groups, 6 + 6": lambda: kg.stats.compare_groups(
             group[:6], group[6:], rng=0
         ),
-        "stats.compare_conditions": lambda: kg.stats.compare_conditions(epochs, rng=0),
+        "stats.compare_conditions": lambda: kg.stats.compare_conditions(
+            epochs, "a", "b", rng=0
+        ),
         "stats.reliability": lambda: kg.stats.reliability(raw, rng=0),
         "stats.to_dataframe": lambda: kg.stats.to_dataframe(con),
         "viz.plot_degree": lambda: drawn(kg.viz.plot_degree, con, info),

@@ -5,13 +5,15 @@ target-now with source-past equals that of source-now with target-past. This sta
 when the samples are weighted by exp(iu source-past), which shows nonlinear links.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numba
 import numpy as np
 from scipy import special
 
-from .features import GRID, Signals, span_times, spread_sample, usable_spans
+from .correlation import correlate
+from .features import GRID, Signals, make_terms, span_times, spread_sample, usable_spans
 from .filters import common_whitener, equalisers, filter_rows
 from .resources import thread_map
 from .significance import chi2_tail, from_cauchy, to_cauchy
@@ -55,14 +57,12 @@ def _add_piece(
     x: np.ndarray,
     codes: np.ndarray,
     white: np.ndarray,
-    even: np.ndarray,
     inside: np.ndarray,
     tilt: np.ndarray,
     centre: np.ndarray,
     start: int,
     size: int,
     sums: np.ndarray,
-    correlation: np.ndarray,
 ) -> None:
     """Add some samples to ``sums[lag, kind * n + source, target]``.
 
@@ -72,14 +72,10 @@ def _add_piece(
     # With time as the first axis, each lag is a contiguous slice.
     past = np.empty((n_lags + size, 3 * n), single)
     weight = np.empty((n_lags + size, 2 * n), single)
-    plain, flat = (
-        np.ones((n_lags + size, n + 1), single),
-        np.empty((n_lags + size, n), single),
-    )
-    now, flat_now = np.empty((size, n), single), np.empty((size, n), single)
+    plain = np.ones((n_lags + size, n + 1), single)
+    now = np.empty((size, n), single)
     for c in range(n):
         signal, code = x[c, start - n_lags :], codes[c, start - n_lags :]
-        level = even[c, start - n_lags :]
         for t in range(n_lags + size):
             real, imag = tilt[code[t], 0], tilt[code[t], 1]
             a, b = single(signal[t]) - centre[0, c, c], centre[1, c, c]
@@ -88,11 +84,10 @@ def _add_piece(
                 real * a + imag * b,
                 imag * a - real * b,
             )
-            weight[t, c], weight[t, n + c], flat[t, c] = real, imag, level[t]
-        level, signal = level[n_lags:], white[c, start:]
+            weight[t, c], weight[t, n + c] = real, imag
+        signal = white[c, start:]
         for t in range(size):
             now[t, c] = signal[t] * inside[start + t]
-            flat_now[t, c] = level[t] * inside[start + t]
     mirrored = np.empty((size, 2 * n), single)
     for lag in range(n_lags):
         first = n_lags - 1 - lag
@@ -105,7 +100,6 @@ def _add_piece(
                 row[c] = old[c] * new[c]
         forward = np.dot(past[first : first + size].T, now)
         backward = np.dot(mirrored.T, plain[first : first + size])
-        lagged = np.dot(flat[first : first + size].T, flat_now)
         for s in range(n):
             real, imag = backward[s, n], backward[n + s, n]
             out, a, b = sums[lag, n + s], centre[0, s], centre[1, s]
@@ -121,8 +115,6 @@ def _add_piece(
                 )
             for c in range(n):
                 sums[lag, s, c] += forward[s, c] - forward[c, s]
-            for c in range(n):
-                correlation[lag, s, c] += lagged[s, c]
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
@@ -178,7 +170,8 @@ def lagged_asymmetry(
     """
     x, codes = signals.x[:n], signals.codes[:n]
     order = min(depth, 20)
-    rows = span_times(usable_spans(signals.spans, max(order, n_lags)))
+    runs = usable_spans(signals.spans, max(order, n_lags))
+    rows = span_times(runs)
     inside, settled = np.zeros((2, x.shape[1]), np.float32)
     inside[rows] = settled[span_times(usable_spans(signals.spans, order))] = 1
     # Only a filter that all channels share, or one without phase, keeps the symmetry.
@@ -186,17 +179,23 @@ def lagged_asymmetry(
     white = filter_rows(x, np.tile(whitener, (n, 1)), 0, settled, n_threads)
     taps = equalisers(white, spread_sample(rows, 4096, 256))
     even = filter_rows(white, taps, taps.shape[1] // 2, settled, n_threads)
+    terms = make_terms(np.arange(n), 0, 0)
+    lagged = correlate(
+        replace(signals, x=even), terms, runs, n_lags, np.float32, n_threads
+    )[0]
+    del even
+    scale = np.sqrt(np.diag(lagged[..., 0]).clip(0)) + 1e-20
+    correlation = lagged.T[1:] / np.outer(scale, scale)
     centre = _tilted_means(x, codes, rows - (n_lags + 1) // 2, n_threads)
     contrasts = _contrasts(whitener, n_lags)
     n_blocks = max(2, min(_MAX_BLOCKS, len(rows) // max(_MIN_BLOCK, n_lags)))
     edges = np.append(rows[:: -(-len(rows) // n_blocks)], rows[-1] + 1).tolist()
     n_blocks = len(edges) - 1
 
-    def add_blocks(blocks: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def add_blocks(blocks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         total = np.zeros((n_lags, 3 * n, n), np.float32)
         squares = np.zeros((len(contrasts), 3 * n * n), np.float32)
         sums = np.empty_like(total)
-        correlation = np.zeros((n_lags, n, n), np.float32)
         for block in blocks:
             sums.fill(0)
             first, length = edges[block], edges[block + 1] - edges[block]
@@ -204,31 +203,21 @@ def lagged_asymmetry(
             for start in range(first, first + length, step):
                 size = min(step, first + length - start)
                 _add_piece(
-                    x,
-                    codes,
-                    white,
-                    even,
-                    inside,
-                    _TILT_PARTS,
-                    centre,
-                    start,
-                    size,
-                    sums,
-                    correlation,
+                    x, codes, white, inside, _TILT_PARTS, centre, start, size, sums
                 )
             total += sums
             _add_squares(squares, contrasts, sums.reshape(n_lags, -1))
-        return total, squares, correlation
+        return total, squares
 
     # The shares depend on the data alone, so that any thread count gives one result.
     n_shares = min(n_blocks, 2 + 2 * int(n * n * n_lags * len(rows) / 2e9))
     shares = np.array_split(np.arange(n_blocks), n_shares)
     results = thread_map(add_blocks, shares, n_threads)
-    total, squares, correlation = next(results)
+    total, squares = next(results)
     for more in results:
-        for kept, added in zip((total, squares, correlation), more, strict=True):
-            kept += added
-        del more, added  # or they are held while the next share is awaited
+        total += more[0]
+        squares += more[1]
+        del more  # or it is held while the next share is awaited
     score = np.square(contrasts @ total.reshape(n_lags, -1))
     # Over its own sum of squares, a squared sum cannot pass the count of blocks.
     # This turns it into the chi-square with the tail of Student's t.
@@ -239,8 +228,6 @@ def lagged_asymmetry(
         variate += to_cauchy(chi2_tail(row.astype(float), 1))
     pvalue = from_cauchy(variate.reshape(3, n, n).mean(axis=0) / len(chi2))
 
-    scale = np.sqrt(np.einsum("ct,ct,t->c", even, even, inside)) + 1e-20
-    correlation = correlation / np.outer(scale, scale).astype(float)
     # The weighted covariances, as squared correlations, with the block mean taken out.
     spread = np.maximum(squares[:n_lags] - score[:n_lags] / n_blocks, 1e-20)
     beyond = np.maximum(score[:n_lags] / spread - _CHANCE, 0)
