@@ -94,6 +94,16 @@ def readers(repeats, rng):
         print(f"{name}: {best_time(getattr(kg.datasets, name), repeats=repeats):.2f} s")
 
 
+def study(repeats, rng):
+    code = """
+import mne_kgti as kg
+cons = kg.run_cohort(kg.datasets.fetch_msu(), verbose="error")
+kg.stats.compare_groups(cons["healthy"], cons["schizophrenia"], rng=0).table
+"""
+    seconds = best_time(subprocess.check_call, [sys.executable, "-c", code], repeats=1)
+    print(f"84 MSU files to the group table, in a new process: {seconds:.1f} s")
+
+
 if __name__ == "__main__":
     plt.switch_backend("agg")
-    run_tables([functions, readers], draws=2)
+    run_tables([functions, readers, study], draws=2)
