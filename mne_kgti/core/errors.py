@@ -1,4 +1,8 @@
-"""Errors as sentences, for where no traceback is shown."""
+"""Errors that callers tell apart, and errors as sentences."""
+
+
+class FlatDataError(ValueError):
+    """Some data cannot be fitted because too little of them varies."""
 
 
 def describe(error: BaseException) -> str:

@@ -7,7 +7,8 @@ import numpy as np
 from ..core.features import span_times, spread_sample
 from ..core.unmixing import unmix
 from .channels import Channels
-from .preparation import Prepared, remove_mains
+from .loading import Prepared
+from .preparation import remove_mains
 
 # No unmixing is exact: a node keeps up to this share of the power of its neighbours.
 _CROSS_TALK = 0.1

@@ -9,6 +9,7 @@ import mne
 import numpy as np
 from mne.utils import warn
 
+from ..core.errors import FlatDataError
 from ..core.resources import require_memory
 from ..estimators.base import BaseGraph
 from ..estimators.containers import Graph, stack_times
@@ -42,7 +43,8 @@ def fit_windows(
         try:
             yield _with_flat(next(graphs), part)
         except ValueError as error:
-            if fullness[i] == best and part.good.sum() == whole.good.sum():
+            intact = fullness[i] == best and part.good.sum() == whole.good.sum()
+            if intact and not isinstance(error, FlatDataError):
                 raise ValueError(f"A whole window cannot be fitted: {error}") from error
             graphs = None  # the error has ended the iterator
             yield None

@@ -7,6 +7,7 @@ import mne
 import numpy as np
 from mne.utils import logger
 
+from ..core.dropouts import runs
 from .recording import Recording, Span
 
 
@@ -59,11 +60,6 @@ def epoch_spans(epochs: mne.BaseEpochs) -> list[Span]:
         ]
         spans += _between(epoch, n_times, breaks)
     return spans
-
-
-def runs(mask: np.ndarray) -> np.ndarray:
-    """Return the (start, stop) of each run of True."""
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
 
 
 def scan(recording: Recording) -> Recording:

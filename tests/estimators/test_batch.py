@@ -215,6 +215,36 @@ def test_a_channel_that_dies_is_bad_in_that_condition_only():
     assert [con.attrs["bads"] for con in cons.values()] == ["[]", '["4"]']
 
 
+@pytest.mark.parametrize("sfreq", [100.0, 1000.0])
+@pytest.mark.parametrize("stuck", [2, slice(None)])
+def test_a_dropout_counts_as_a_bad_annotation(sfreq, stuck):
+    mixing = np.eye(5) + 0.2 * np.random.default_rng(0).random((5, 5))
+    x = mixing @ network(20_000)
+    marked = as_raw(x.copy(), sfreq, "mag")
+    marked.annotations.append(5000 / sfreq, 6000 / sfreq, "BAD")
+    x[stuck, 5000:11_000] = 50.0
+    found, true = (
+        kg.KernelGraph().fit(raw) for raw in (as_raw(x, sfreq, "mag"), marked)
+    )
+    assert edges(found) == edges(true) != []
+    np.testing.assert_allclose(found.strength_, true.strength_, atol=0.01)
+    assert "flat or saturated" in found.get_connectivity().attrs["diagnostics"]
+
+
+def test_a_sensor_that_is_mostly_flat_is_bad():
+    x = network()
+    x[3, 1000:] = 0
+    con = kg.kernel_connectivity(as_raw(x))
+    assert json.loads(con.attrs["bads"]) == ["3"]
+    assert np.argwhere(con.get_data("dense")).tolist() == CHAIN
+    x[1:, 1000:] = 0
+    with pytest.raises(ValueError, match="1, 2, 3, 4 are flat or saturated"):
+        kg.kernel_connectivity(as_raw(x))
+    x[:, 20:] = 0
+    with pytest.raises(ValueError, match=r"flat were left out.*Too few samples"):
+        kg.kernel_connectivity(as_raw(x))
+
+
 def test_a_bad_confound_is_refused():
     raw = as_raw(network())
     raw.info["bads"] = ["4"]

@@ -54,6 +54,13 @@ def test_lost_windows_are_nan_and_spare_the_rest(raw, tmp_path):
     assert min(data[0, 1, 1], data[0, 1, 2], data[3, 2, 5]) > 0
 
 
+def test_a_window_that_is_nearly_all_padding_is_lost(raw):
+    x = raw.get_data()
+    x[:, 5020:] = 0
+    with pytest.warns(RuntimeWarning, match="1 of 6 windows are lost"):
+        kg.kernel_connectivity_windows(x, sfreq=100, window=10, step=10)
+
+
 def test_a_window_that_is_too_short_is_an_error(raw):
     with pytest.raises(ValueError, match=r"window cannot be fitted.*samples"):
         kg.kernel_connectivity_windows(raw, window=0.1)

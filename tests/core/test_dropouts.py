@@ -1,0 +1,29 @@
+from itertools import groupby
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mne_kgti.core.dropouts import flat_runs, judge_dropouts
+
+
+@given(st.lists(st.integers(1, 30), min_size=1, max_size=12), st.integers(3, 25))
+def test_flat_runs_are_those_of_groupby(sizes, least):
+    row = np.repeat(np.arange(len(sizes)) % 3, sizes)
+    groups = [list(times) for _, times in groupby(range(len(row)), row.__getitem__)]
+    expected = [[1, g[0], g[-1] + 1] for g in groups if len(g) >= least]
+    assert flat_runs(np.array([np.arange(len(row)), row]), least).tolist() == expected
+
+
+def test_the_longest_runs_go_first_and_half_is_kept():
+    flat = np.array([[0, 0, 10], [1, 20, 50], [2, 60, 80]])
+    skipped, lost = judge_dropouts(flat, np.arange(100), 3)
+    assert np.flatnonzero(skipped).tolist() == [*range(20, 50), *range(60, 80)]
+    assert len(lost) == 0
+
+
+def test_padding_always_goes_and_a_dead_channel_costs_nothing():
+    flat = np.array([[0, 10, 100], [1, 30, 100]])
+    skipped, lost = judge_dropouts(flat, np.arange(100), 2)
+    assert np.flatnonzero(skipped).tolist() == list(range(30, 100))
+    assert lost.tolist() == [0]
