@@ -58,6 +58,14 @@ def _notch(line: float, sfreq: float) -> np.ndarray:
     return signal.butter(4, low, "lowpass", fs=sfreq, output="sos")
 
 
+def _steady_slope(data: np.ndarray) -> np.ndarray:
+    """Return the step per sample of each row that is mostly one straight line."""
+    line = np.arange(data.shape[1]) - (data.shape[1] - 1) / 2
+    moved, length = data - data[:, :1], max(line @ line, 1.0)
+    slope = moved @ line / length
+    return slope * (slope**2 * length > 0.8 * moved.var(axis=1) * len(line))
+
+
 @dataclass(frozen=True, eq=False)
 class Cleaner:
     """A running filter.
@@ -85,23 +93,24 @@ class Cleaner:
 
     @classmethod
     def start(
-        cls, lines: np.ndarray, sfreq: float | None, level: np.ndarray, depth: int
+        cls, lines: np.ndarray, sfreq: float | None, data: np.ndarray, depth: int
     ) -> Self:
-        """Return the filter of channels that have long rested at ``level``."""
+        """Return the filter of channels that have long been heading for ``data``."""
         rate = sfreq or 0.0
         pole = 1 - 1 / max(DRIFT_SAMPLES, DRIFT_SECONDS * rate)
         notches = [_notch(line, rate) for line in _folded(lines, rate or 1.0)]
         # Second order: a first-order filter turns a steady drift into an offset.
         sections = np.vstack([[1, -2, 1, 1, -2 * pole, pole**2], *notches])
-        delays = np.zeros((len(sections), len(level), 2))
+        delays = np.zeros((len(sections), len(data), 2))
+        delays[0, :, 1] = -_steady_slope(data)
         ringing = round(RINGING_SECONDS * rate) if len(lines) else 0
         return cls(
             lines,
             ringing,
             sections,
             delays,
-            level[:, None].copy(),
-            np.zeros((len(level), depth)),
+            data[:, :1].copy(),
+            np.zeros((len(data), depth)),
         )
 
     def apply(self, data: np.ndarray) -> tuple[np.ndarray, Self]:

@@ -1,5 +1,6 @@
 """Take drift, mains lines and glitches out of a segment."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -104,3 +105,14 @@ def find_glitches(x: np.ndarray, spans: np.ndarray) -> np.ndarray:
     around = hits[:, None] + np.arange(1 - _GLITCH_MARGIN, _GLITCH_MARGIN + 1)
     mask[around.clip(0, len(mask) - 1)] = True
     return mask
+
+
+def refuse_copies(x: np.ndarray, names: Sequence[str]) -> None:
+    """Refuse two rows of different names of which one is a multiple of the other."""
+    unit = x / (np.linalg.norm(x, axis=1, keepdims=True) + 1e-300)
+    for first, second in np.argwhere(np.triu(np.abs(unit @ unit.T) > 1 - 1e-10, 1)):
+        if names[first] != names[second]:
+            raise ValueError(
+                f"Channels {names[first]!r} and {names[second]!r} are duplicates, so "
+                "an edge cannot be given to either. Mark one as bad, or drop it."
+            )

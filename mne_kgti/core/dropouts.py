@@ -1,28 +1,30 @@
-"""Stretches in which a channel records nothing: lost packets, padding, saturation."""
-
-from typing import NamedTuple
+"""Stretches in which channels record nothing: lost packets, padding, saturation."""
 
 import numpy as np
 
-
-class Dropouts(NamedTuple):
-    """What to do about the flat stretches among some times.
-
-    Attributes
-    ----------
-    skipped : ndarray of bool
-        The times to leave out, for all channels.
-    lost : ndarray of int
-        The channels that are flat for most of the time, and so cause no skipping.
-    """
-
-    skipped: np.ndarray
-    lost: np.ndarray
+# A channel is lost once it is flat for this share of the time in long runs, or in any.
+_LOST_LONG, _LOST_ANY = 0.2, 0.5
 
 
 def runs(mask: np.ndarray) -> np.ndarray:
     """Return the (start, stop) of each run of True."""
     return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+
+
+def all_equal(x: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Return the times at which every row of ``x`` equals that of ``other``."""
+    equal = np.ones(x.shape[1], bool)
+    for first, second in zip(x, other, strict=True):
+        equal &= first == second
+        if not equal.any():  # as a rule after the first row
+            break
+    return equal
+
+
+def held_runs(repeats: np.ndarray, least: int) -> np.ndarray:
+    """Return the runs of ``least`` or more samples, given which repeat the last."""
+    limits = runs(repeats) + np.array([0, 1])
+    return limits[np.diff(limits)[:, 0] >= least]
 
 
 def flat_runs(x: np.ndarray, least: int) -> np.ndarray:
@@ -32,29 +34,28 @@ def flat_runs(x: np.ndarray, least: int) -> np.ndarray:
     same = few[:, 1:] == few[:, :-1]
     found = [np.empty((0, 3), int)]
     for row in np.flatnonzero((same[:, 1:] & same[:, :-1]).any(axis=1)):
-        limits = runs(x[row, 1:] == x[row, :-1]) + np.array([0, 1])
-        found.append(np.insert(limits[np.diff(limits)[:, 0] >= least], 0, row, axis=1))
+        limits = held_runs(x[row, 1:] == x[row, :-1], least)
+        found.append(np.insert(limits, 0, row, axis=1))
     return np.vstack(found)
 
 
-def judge_dropouts(flat: np.ndarray, times: np.ndarray, n_channels: int) -> Dropouts:
-    """Choose what to skip of sorted ``times``, given (channel, start, stop) runs.
+def judge_dropouts(
+    flat: np.ndarray, times: np.ndarray, long: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Choose between losing times and losing channels, for (channel, start, stop) runs.
 
-    Times at which all ``n_channels`` are flat always go. Of the rest, those in the
-    longest runs go, up to a half: a few clipped peaks must not cost the recording.
+    Returns the mask of the sorted ``times`` to skip, and the channels to give up.
+    The longest runs are skipped first, and half of the times at most.
     """
-    limits = np.searchsorted(times, flat[:, 1:])
-    inside = limits[:, 1] > limits[:, 0]
-    flat, (first, last) = flat[inside], limits[inside].T
-    size = len(times) + 1
-    count = np.bincount(first, minlength=size) - np.bincount(last, minlength=size)
-    live = count.cumsum()[:-1] < n_channels
-    before = np.append(0, live.cumsum())
-    amount = np.bincount(flat[:, 0], before[last] - before[first])
-    lost = np.flatnonzero(amount > before[-1] / 2)
-    length, longest = flat[:, 2] - flat[:, 1], np.zeros(len(times), int)
+    first, last = np.searchsorted(times, flat[:, 1:]).T
+    length = last - first
+    in_long, in_any = (
+        np.bincount(flat[:, 0], length * (length >= least)) / len(times)
+        for least in (long, 0)
+    )
+    lost = np.flatnonzero((in_long > _LOST_LONG) | (in_any > _LOST_ANY))
+    length[np.isin(flat[:, 0], lost)] = 0
+    longest = np.zeros(len(times), int)
     for i in np.argsort(length):
-        if flat[i, 0] not in lost:
-            longest[first[i] : last[i]] = length[i]
-    bar = np.percentile(longest[live], 50, method="lower") if live.any() else 0
-    return Dropouts(~live | (longest > bar), lost)
+        longest[first[i] : last[i]] = length[i]
+    return longest > np.percentile(longest, 50, method="lower"), lost

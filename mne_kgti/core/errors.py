@@ -1,8 +1,4 @@
-"""Errors that callers tell apart, and errors as sentences."""
-
-
-class FlatDataError(ValueError):
-    """Some data cannot be fitted because too little of them varies."""
+"""Errors as sentences, for where no traceback is shown."""
 
 
 def describe(error: BaseException) -> str:

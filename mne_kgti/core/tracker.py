@@ -145,9 +145,7 @@ class TrackerState:
         before = np.zeros(0) if self.cleaner is None else self.cleaner.lines
         lines = known_lines(before, data, settings.sfreq)
         new = np.setdiff1d(lines, before)
-        clean, cleaner = Cleaner.start(lines, settings.sfreq, data[:, 0], depth).apply(
-            data
-        )
+        clean, cleaner = Cleaner.start(lines, settings.sfreq, data, depth).apply(data)
         basis, maps = Basis.learn(
             settings, clean, ages, cleaner.ringing, self.basis, threaded
         )
@@ -218,7 +216,7 @@ class TrackerState:
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield rows of features and of targets, for the samples that have all lags."""
         (cleaner, basis), depth = self._calibrated(), history_depth(settings)
-        fresh = Cleaner.start(cleaner.lines, settings.sfreq, data[:, 0], depth)
+        fresh = Cleaner.start(cleaner.lines, settings.sfreq, data, depth)
         signals = fresh.apply(data)[0] * basis.gain[:, None]
         for start in range(basis.reach, data.shape[1], 512):
             some = signals[:, start : start + depth + 512]

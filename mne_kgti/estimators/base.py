@@ -18,6 +18,10 @@ class BaseGraph(BaseEstimator):
 
     _measures: ClassVar[tuple[str, ...]] = ("edges", "adjacency", "strength")
 
+    def _open(self, inst: Any, **selection: Any) -> Recording:
+        """Unpack an input, and leave out what this estimator cannot use."""
+        return as_recording(inst, **selection)
+
     def _fit(self, recording: Recording) -> None:
         raise NotImplementedError
 
@@ -82,7 +86,7 @@ class BaseGraph(BaseEstimator):
         self
             The fitted estimator.
         """
-        recording = as_recording(
+        recording = self._open(
             inst, picks=picks, tmin=tmin, tmax=tmax, sfreq=sfreq, names=names
         )
         self._fit(recording)

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..recording.inputs import as_recording
 from ..recording.recording import Recording
 from .base import BaseGraph
+from .channels import INTRACRANIAL_TYPES, SCALP_TYPES
 from .containers import Graph
 from .fitted import Edge
 from .pipeline import Pipeline
@@ -107,6 +108,10 @@ class KernelGraph(BaseGraph):
         self.groups = groups
         self.n_jobs = n_jobs
 
+    def _open(self, inst: Any, **selection: Any) -> Recording:
+        sensors = SCALP_TYPES + INTRACRANIAL_TYPES + ("misc",) * (self.unmix is True)
+        return as_recording(inst, **selection, dropouts=sensors)
+
     def _fit(self, recording: Recording) -> None:
         self._result, self._model = Pipeline(recording, self.get_params()).fit()
         self.names_ = list(self._result.names)
@@ -152,7 +157,7 @@ class KernelGraph(BaseGraph):
         names, sfreq = self._model.channels.names, self._model.sfreq
         is_mne = isinstance(inst, mne.io.BaseRaw | mne.BaseEpochs)
         recording = as_recording(
-            inst, picks=list(names) if picks is None and is_mne else picks
+            inst, picks=list(names) if picks is None and is_mne else picks, dropouts=()
         )
         if len(recording.names) != len(names) or (is_mne and recording.names != names):
             raise ValueError(

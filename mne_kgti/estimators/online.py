@@ -222,16 +222,10 @@ class OnlineKernelGraph(BaseGraph):
         run = self._fitted()
         if picks is None and isinstance(inst, mne.io.BaseRaw | mne.BaseEpochs):
             picks = [name for name in run.names if name in inst.ch_names] or None
-        recording = as_recording(inst, picks=picks)
+        padding = None if run.feed.previous is None else ()
+        recording = as_recording(inst, picks=picks, dropouts=padding)
         run.check(recording, recording.info is not None)
-        out = [np.full((len(run.names), n), np.nan) for n in recording.lengths]
-        for span in recording.spans:
-            out[span.epoch][:, span.start : span.stop] = run.predict(
-                recording.read(span)
-            )
-        if recording.continuous:
-            return out[0]
-        return np.array(out) if len(set(recording.lengths)) == 1 else out
+        return recording.map_spans(run.predict)
 
     def save(self, fname: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write a checkpoint, from which :func:`~mne_kgti.read_model` resumes.

@@ -1,14 +1,12 @@
 """The steps of a ``KernelGraph`` fit: once for a recording, then for each part."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 from mne.utils import logger
 
-from ..core.errors import FlatDataError
 from ..core.features import Signals, encode, learn_table, span_times
 from ..core.graph import GraphFit, fit_graph, working_memory
 from ..core.resampling import resampled_size
@@ -20,8 +18,7 @@ from ..recording.spans import scan
 from .channels import assign_roles
 from .containers import Graph, expand
 from .fitted import FittedModel
-from .loading import load, lost_sensors
-from .preparation import clean
+from .preparation import clean, load
 from .progress import progress
 from .settings import check_bands, check_kernels, check_options
 from .sources import separate
@@ -63,9 +60,7 @@ class Pipeline:
         many = len(recording.names) > MANY_CHANNELS
         with blas_threads(self.n_threads if many else 1):
             self.data = load(recording, self.channels, self.timing.ratio)
-            self._drop_lost_sensors(n_confounds)
             clean(self.data, len(self.channels.node_of), self.timing.drift_window)
-            self._depth(self.data.segments(), None)
             self.sources = separate(self.data, self.channels)
         self._explain()
 
@@ -81,24 +76,9 @@ class Pipeline:
             "Pick fewer channels, or fit a part of the recording with tmin and tmax.",
         )
 
-    def _drop_lost_sensors(self, n_confounds: int) -> None:
-        """Read again without sensors that are mostly flat, which spoil unmixing."""
-        recording = self.data.recording
-        if not (names := lost_sensors(self.data, self.channels)):
-            return
-        lost = np.isin(recording.names, names)
-        recording = replace(recording, marked=recording.marked | lost)
-        self.channels = assign_roles(
-            recording, n_confounds, self.options["unmix"], self.options["groups"]
-        )
-        del self.data
-        self.data = load(recording, self.channels, self.timing.ratio)
-        self.data.notes.append(
-            f"Mostly flat or saturated, and so taken as bad: {', '.join(names)}."
-        )
-
     def _explain(self) -> None:
         channels, notes = self.channels, self.data.notes
+        notes[:0] = self.data.recording.notes
         if self.timing.note:
             notes.insert(0, self.timing.note)
         if len(channels.eeg):
@@ -116,27 +96,13 @@ class Pipeline:
     def _signals(self, part: Recording | None) -> tuple[np.ndarray, np.ndarray]:
         """Return the samples of a part, and its segments in them."""
         x, segments = self.data.x, self.data.segments(part)
-        times, sizes = span_times(segments), np.diff(segments).ravel()
-        if part is not None:
-            x = x.take(times, axis=1)
-        elif len(times) < x.shape[1]:
-            # The gaps are closed in place, since a copy would double the memory.
-            closed = x.reshape(-1)[: len(x) * len(times)].reshape(len(x), -1)
-            for new, old in zip(closed, x, strict=True):
-                new[:] = old[times]
-            x = closed
-        return x, np.column_stack([sizes.cumsum() - sizes, sizes.cumsum()])
-
-    def _depth(self, segments: np.ndarray, part: Recording | None) -> int:
-        """Return the own past to use, or say why the samples are too few."""
-        try:
-            return choose_depth(np.diff(segments).ravel(), self.timing, self.n_features)
-        except ValueError as error:
-            if np.diff(segments).sum() == np.diff(self.data.distinct(part)).sum():
-                raise
-            raise FlatDataError(
-                f"Stretches in which a channel is flat were left out. {error}"
-            ) from None
+        if part is None:
+            return x, segments
+        sizes = np.diff(segments).ravel()
+        stops = sizes.cumsum()
+        return x.take(span_times(segments), axis=1), np.column_stack(
+            [stops - sizes, stops]
+        )
 
     def _flat_in(self, part: Recording | None) -> list[str]:
         """Return the channels that stand still in a part, but not throughout."""
@@ -149,7 +115,7 @@ class Pipeline:
     def fit(self, part: Recording | None = None) -> tuple[Graph, FittedModel]:
         """Fit a part. None fits the whole recording, and uses its signals up."""
         x, segments = self._signals(part)
-        depth = self._depth(segments, part)
+        depth = choose_depth(np.diff(segments).ravel(), self.timing, self.n_features)
         scale = np.sqrt(np.vecdot(x, x) / x.shape[1])
         moving = (scale > 0) & ~np.isin(self.sources.sensors, self._flat_in(part))
         nodes = self.sources.nodes[moving[: len(self.sources.nodes)]]

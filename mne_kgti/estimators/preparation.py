@@ -1,16 +1,20 @@
-"""Clean the signals of a ``KernelGraph`` fit, and note what was done."""
+"""From a recording to clean signals at the rate that ``KernelGraph`` works at."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
 
 import numpy as np
 
 from ..core.cleaning import find_glitches, remove_lines, remove_offsets
 from ..core.dropouts import runs
 from ..core.evoked import remove_evoked
-from ..core.resampling import resampled_size
+from ..core.resampling import resample_into, resampled_size
 from ..core.spectrum import Spectrum, mains_lines, power_spectrum
-from ..recording.recording import Span
-from .loading import Prepared
+from ..recording.overlap import cover, span_positions
+from ..recording.recording import Recording, Span
+from .channels import Channels
+from .progress import progress
 
 _MAX_WINDOWS = 30
 _USUAL_RATE = 200.0  # sets the resolution of the search for lines in an array with none
@@ -38,6 +42,89 @@ def sample_spectrum(
     most = max(_MAX_WINDOWS, int(_MAX_WINDOWS * seconds * sfreq / size))
     chosen = np.unique(np.linspace(0, len(windows) - 1, most).astype(int))
     return power_spectrum((read(windows[i]) for i in chosen), sfreq)
+
+
+@dataclass(eq=False)
+class Prepared:
+    """Clean signals of a whole recording, from which parts can be cut.
+
+    Attributes
+    ----------
+    x : ndarray, shape (n_signals, n_times)
+        The spans of ``recording``, one after another.
+    spans : ndarray, shape (n_spans, 2)
+        Where each lies in ``x``.
+    valid : ndarray of bool
+        False around glitches.
+    ratio : Fraction
+        The working rate over the recorded one.
+    redundancy : float
+        Samples for each independent one, after evoked responses were removed.
+    notes : list of str
+        What was done.
+    """
+
+    recording: Recording
+    x: np.ndarray
+    spans: np.ndarray
+    valid: np.ndarray
+    ratio: Fraction
+    positions: np.ndarray
+    redundancy: float = 1.0
+    notes: list[str] = field(default_factory=list)
+
+    def segments(self, part: Recording | None = None) -> np.ndarray:
+        """Return the (start, stop) in ``x`` of a part, with no sample twice."""
+        whole = self.recording.spans
+        by_epoch: dict[int, list[int]] = {}
+        for i, span in enumerate(whole):
+            by_epoch.setdefault(span.epoch, []).append(i)
+        pieces = []  # (start, stop) on the common time line, and the span
+        for span in whole if part is None else part.spans:
+            for i in by_epoch.get(span.epoch, ()):
+                offset = int(self.positions[i]) - whole[i].start
+                start, stop = (
+                    max(span.start, whole[i].start),
+                    min(span.stop, whole[i].stop),
+                )
+                if start < stop:
+                    pieces.append((start + offset, stop + offset, i))
+        found = [np.empty((0, 2), int)]
+        for *limits, i in cover(pieces):
+            start, stop = (
+                self.spans[i, 0]
+                + resampled_size(t - int(self.positions[i]), self.ratio)
+                for t in limits
+            )
+            found.append(start + runs(self.valid[start:stop]))
+        segments = np.vstack(found)
+        return segments[np.argsort(segments[:, 0])]
+
+    def transform(self, matrix: np.ndarray) -> None:
+        """Replace the signals by ``matrix @ x``, which has no more rows, in place."""
+        for start in range(0, self.x.shape[1], 4096):
+            piece = self.x[:, start : start + 4096]
+            piece[: len(matrix)] = matrix @ piece
+        self.x = self.x[: len(matrix)]
+
+
+def load(recording: Recording, channels: Channels, ratio: Fraction) -> Prepared:
+    """Read the channels that take part, at the working rate."""
+    sizes = [resampled_size(span.size, ratio) for span in recording.spans]
+    stops = np.cumsum(sizes)
+    spans = np.column_stack([stops - sizes, stops])
+    x = np.empty((len(channels.used), stops[-1]))
+    with progress(None, "Reading", recording.n_samples) as bar:
+        for span, (start, stop) in zip(recording.spans, spans, strict=True):
+
+            def read(first: int, last: int, span: Span = span) -> np.ndarray:
+                bar.update(last - first)
+                piece = Span(span.epoch, span.start + first, span.start + last)
+                return channels.select(recording.read(piece))
+
+            resample_into(x[:, start:stop], read, span.size, ratio)
+    valid = np.ones(x.shape[1], bool)
+    return Prepared(recording, x, spans, valid, ratio, span_positions(recording))
 
 
 def _trial_times(prepared: Prepared) -> np.ndarray:
@@ -96,19 +183,6 @@ def remove_mains(prepared: Prepared, n_nodes: int) -> None:
         prepared.notes.append(f"Mains lines were removed at {listed} {unit}.")
 
 
-def _apart_from_dropouts(prepared: Prepared) -> list[np.ndarray]:
-    """Return the masks of the valid samples outside dropouts, and inside any."""
-    if len(prepared.flat) == 0:
-        return [prepared.valid]
-    skipped = prepared.dropouts(prepared.spans).skipped
-    if skipped.any():
-        prepared.notes.append(
-            f"{skipped.sum()} samples at which a channel was flat or saturated were "
-            "left out."
-        )
-    return [prepared.valid & ~skipped, prepared.valid & skipped]
-
-
 def clean(prepared: Prepared, n_nodes: int, drift_window: int) -> None:
     """Remove mains lines, glitches, drift and evoked responses, in place."""
     x, recording = prepared.x, prepared.recording
@@ -125,14 +199,12 @@ def clean(prepared: Prepared, n_nodes: int, drift_window: int) -> None:
             row[bad] = np.interp(bad, fine, row[fine])
     remove_mains(prepared, n_nodes)
     pieces = [
-        start + runs(own[start:stop])
-        for own in _apart_from_dropouts(prepared)
-        for start, stop in prepared.spans
+        start + runs(prepared.valid[start:stop]) for start, stop in prepared.spans
     ]
     remove_offsets(x, np.vstack(pieces), drift_window)
     x[:, ~prepared.valid] = 0
     prepared.notes.append("Each segment's mean and slow drift were removed.")
     if not recording.continuous:
         _remove_evoked(prepared)
-        if np.diff(prepared.distinct()).sum() < prepared.valid.sum():
+        if np.diff(prepared.segments()).sum() < prepared.valid.sum():
             prepared.notes.append("Samples that epochs share were counted once.")

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from mne.utils import warn
 
+from ..core.cleaning import refuse_copies
 from ..core.paper import PaperState
 from ..core.resources import count_threads, require_memory
 from ..core.settings import Settings
@@ -65,7 +66,7 @@ class Run:
             sfreq=recording.sfreq,
             options=options,
             scales=paper_scales(recording) if paper else np.ones(len(used)),
-            feed=Feed.start(used),
+            feed=Feed.start(used, skip_padding=not paper),
             state=(PaperState if paper else TrackerState).empty(settings),
             history=(),
         )
@@ -110,15 +111,18 @@ class Run:
                 "other channel types. Pass every chunk in the same form."
             )
 
+    def require_reach(self, longest: int) -> None:
+        """Refuse stretches that are all too short for the lags."""
+        if longest <= self.settings.reach:
+            raise ValueError(
+                f"The lags need {self.settings.reach + 1} samples in a row, but the "
+                f"longest epoch or clean stretch has {longest}. Lower n_lags, or use "
+                "longer epochs; arrays are (channels, times)."
+            )
+
     def require_enough(self, recording: Recording) -> None:
         """Refuse a whole recording that is too short to learn anything from."""
-        needed, longest = self.settings.reach + 1, max(s.size for s in recording.spans)
-        if longest < needed:
-            raise ValueError(
-                f"The lags need {needed} samples in a row, but the longest epoch or "
-                f"clean stretch has {longest}. Lower n_lags, or use longer epochs; "
-                "arrays are (channels, times)."
-            )
+        self.require_reach(max(span.size for span in recording.spans))
         least = WARM_UP if isinstance(self.state, TrackerState) else 2
         least = max(least, len(self.names) * (recording.info is None))
         if recording.n_samples < least:
@@ -153,6 +157,9 @@ class Run:
                 "The history",
                 "Raise history, the number of samples between snapshots.",
             )
+        # One short array may be followed by longer ones; Epochs are all alike.
+        if not recording.continuous and (recording.info or len(recording.lengths) > 1):
+            self.require_reach(max(recording.lengths))
         out = feed.dropped_out(self.sfreq)
         scales = self.scales[feed.used, None]
         recording = replace(recording, sfreq=self.sfreq)
@@ -160,6 +167,11 @@ class Run:
             recording, [*pauses, every] if every else pauses
         ):
             self.state = self.state.step(self.settings, data * scales, ages, n_threads)
+            warmed = feed.n_samples - len(ages) < WARM_UP <= feed.n_samples
+            if warmed and isinstance(self.state, TrackerState):
+                recent = np.hstack(self.state.recent)
+                used = np.compress(feed.used, self.names).tolist()
+                refuse_copies(recent - recent[:, :1], used)
             if every and feed.n_samples % every == 0:
                 self.history += ((feed.n_samples, self.strength(), self.sizes()),)
             yield len(ages)

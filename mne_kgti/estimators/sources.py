@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core.cleaning import refuse_copies
 from ..core.features import span_times, spread_sample
 from ..core.unmixing import unmix
 from .channels import Channels
-from .loading import Prepared
-from .preparation import remove_mains
+from .preparation import Prepared, remove_mains
 
 # No unmixing is exact: a node keeps up to this share of the power of its neighbours.
 _CROSS_TALK = 0.1
@@ -37,19 +37,6 @@ class Sources(NamedTuple):
     nodes: np.ndarray
 
 
-def _refuse_copies(data: Prepared, channels: Channels, nodes: np.ndarray) -> None:
-    sample = data.x[: len(nodes), spread_sample(span_times(data.spans), 2048, 1)]
-    sample /= np.linalg.norm(sample, axis=1, keepdims=True) + 1e-300
-    copies = np.argwhere(np.triu(np.abs(sample @ sample.T) > 1 - 1e-10, 1))
-    for first, second in nodes[copies]:
-        if first != second:
-            names = channels.node_names
-            raise ValueError(
-                f"Channels {names[first]!r} and {names[second]!r} are duplicates, so "
-                "an edge cannot be given to either. Mark one as bad, or drop it."
-            )
-
-
 def separate(data: Prepared, channels: Channels) -> Sources:
     """Unmix the channels that call for it, in place."""
     mixed, kept = channels.mixed, np.ones(len(channels.used), bool)
@@ -76,7 +63,8 @@ def separate(data: Prepared, channels: Channels) -> Sources:
         # What all channels shared may have hidden a weaker line.
         remove_mains(data, len(data.x) - channels.n_confounds)
     nodes = channels.node_of[kept[: len(channels.node_of)]]
-    _refuse_copies(data, channels, nodes)
+    sample = data.x[: len(nodes), spread_sample(span_times(data.spans), 2048, 1)]
+    refuse_copies(sample, [channels.node_names[node] for node in nodes])
     if len(set(nodes.tolist())) < 2:
         raise ValueError(
             "After unmixing, fewer than two nodes are left. Pick more channels, or "

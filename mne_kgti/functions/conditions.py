@@ -11,7 +11,6 @@ from ..estimators.base import BaseGraph
 from ..estimators.containers import Graph, to_connectivity
 from ..estimators.progress import progress
 from ..recording.conditions import split_conditions
-from ..recording.inputs import as_recording
 from ..recording.parts import keep_clean
 from ..recording.recording import Recording
 from .common import fresh_estimator
@@ -93,7 +92,7 @@ def kernel_connectivity_conditions(
             "running=True needs a model that runs on, such as "
             'estimator=OnlineKernelGraph.from_paper("eeg").'
         )
-    recording = as_recording(
+    recording = model._open(
         inst, picks=picks, tmin=tmin, tmax=tmax, sfreq=sfreq, names=names
     )
     recording.require_graph()

@@ -8,7 +8,6 @@ import mne
 from ..estimators.base import BaseGraph
 from ..estimators.containers import stack_epochs, to_connectivity
 from ..estimators.progress import progress
-from ..recording.inputs import as_recording
 from .common import fresh_estimator
 
 
@@ -69,7 +68,7 @@ def kernel_connectivity(
     if average not in (True, False):
         raise ValueError(f"average must be True or False, got {average!r}.")
     measures = model._check_measures(measure)
-    recording = as_recording(
+    recording = model._open(
         inst, picks=picks, tmin=tmin, tmax=tmax, sfreq=sfreq, names=names
     )
     recording.require_graph()

@@ -9,20 +9,18 @@ import mne
 import numpy as np
 from mne.utils import warn
 
-from ..core.errors import FlatDataError
 from ..core.resources import require_memory
 from ..estimators.base import BaseGraph
 from ..estimators.containers import Graph, stack_times
 from ..estimators.progress import progress
-from ..recording.inputs import as_recording
 from ..recording.parts import Windows, as_chunk, plan_windows, usable
 from ..recording.recording import Recording
 from .common import fresh_estimator
 
 
-def _with_flat(graph: Graph, part: Recording) -> Graph:
-    """Name as bad what is flat in a window, which cleaning and unmixing would hide."""
-    flat = {name for name, good in zip(part.names, part.good, strict=True) if not good}
+def _with_flat(graph: Graph, part: Recording, whole: Recording) -> Graph:
+    """Name as bad what goes flat in a window, which cleaning would hide."""
+    flat = set(np.compress(whole.good & ~part.good, part.names))
     return replace(graph, bads=[n for n in graph.names if n in flat or n in graph.bads])
 
 
@@ -41,10 +39,9 @@ def fit_windows(
         if graphs is None:
             graphs = model._fit_parts(whole, [p for p in checked[i:] if p is not None])
         try:
-            yield _with_flat(next(graphs), part)
+            yield _with_flat(next(graphs), part, whole)
         except ValueError as error:
-            intact = fullness[i] == best and part.good.sum() == whole.good.sum()
-            if intact and not isinstance(error, FlatDataError):
+            if fullness[i] == best and part.good.sum() == whole.good.sum():
                 raise ValueError(f"A whole window cannot be fitted: {error}") from error
             graphs = None  # the error has ended the iterator
             yield None
@@ -60,7 +57,7 @@ def _snapshots(
         done = stop
         # A model that was fed nothing of late would pass its old graph for a new one.
         recent = usable(recording.keep_samples([(start, stop)]), windows.size // 2)
-        yield None if recent is None else _with_flat(model._graph(), recent)
+        yield None if recent is None else _with_flat(model._graph(), recent, recording)
 
 
 def stack_windows(
@@ -136,7 +133,7 @@ def kernel_connectivity_windows(
     """
     model = fresh_estimator(estimator, **options)
     measures = model._check_measures(measure)
-    recording = as_recording(
+    recording = model._open(
         inst, picks=picks, tmin=tmin, tmax=tmax, sfreq=sfreq, names=names
     )
     windows = plan_windows(recording, window, step, tmin, tmax)

@@ -7,10 +7,13 @@ from typing import NamedTuple, Self
 import mne
 import numpy as np
 
+from ..core.dropouts import all_equal, runs
 from .recording import Recording
 
 PIECE = 4096  # samples handed on at a time
 STALL_SECONDS, STALL_SAMPLES = 2.0, 200  # a channel is out after both of these
+_REPEATS = 3  # of a whole sample, from which the source counts as frozen
+_OPENING = 16  # samples in which zeros are a start from rest, and no dropout
 
 
 class Piece(NamedTuple):
@@ -82,6 +85,10 @@ class Feed:
         Whether a channel has ever changed within an unbroken stretch.
     still, missing : ndarray of int
         For how many samples a channel has now been constant, and NaN.
+    previous : ndarray | None
+        The latest sample, even if it was skipped. None if padding is to be kept.
+    repeats : int
+        How often in a row it has been repeated.
     age, clock : int
         Those of the next sample; see :class:`Piece`.
     n_samples, n_stretches, n_epochs : int
@@ -93,6 +100,8 @@ class Feed:
     varied: np.ndarray
     still: np.ndarray
     missing: np.ndarray
+    previous: np.ndarray | None = None
+    repeats: int = 0
     age: int = 0
     clock: int = 0
     n_samples: int = 0
@@ -100,11 +109,13 @@ class Feed:
     n_epochs: int = 0
 
     @classmethod
-    def start(cls, used: np.ndarray) -> Self:
+    def start(cls, used: np.ndarray, skip_padding: bool) -> Self:
         """Return the feed before its first chunk."""
         n = used.sum()
         counts = np.zeros((2, n), int)
-        return cls(used, np.full(n, np.nan), np.zeros(n, bool), *counts)
+        nothing = np.full(n, np.nan)
+        previous = nothing if skip_padding else None
+        return cls(used, nothing, np.zeros(n, bool), counts[0], counts[1], previous)
 
     def stalled(self, sfreq: float | None) -> np.ndarray:
         """Return the mask of the channels that have now been constant for long."""
@@ -155,15 +166,34 @@ class Feed:
             clock = origins[span.epoch] + span.start
             age = age if clock == origins[0] else 0
             for block in recording.blocks(span):
-                steps = np.arange(block.shape[1])
+                size = block.shape[1]
                 data = self._held(
                     recording, block if self.used.all() else block[self.used]
                 )
-                if np.isnan(data[:, 0]).any():
-                    age = -len(steps)
-                else:
-                    yield Piece(data, age + steps, clock + steps)
-                age, clock = age + len(steps), clock + len(steps)
+                stop = 0
+                for start, stop in self._live(data, clock):
+                    steps, age = np.arange(stop - start), 0 if start else age
+                    yield Piece(data[:, start:stop], age + steps, clock + start + steps)
+                    age += len(steps)
+                age, clock = age if stop == size else 0, clock + size
+
+    def _live(self, data: np.ndarray, clock: int) -> list[list[int]]:
+        """Return the runs of a block in which the source is neither frozen nor zero."""
+        if np.isnan(data[:, 0]).any():
+            return []
+        if self.previous is None:
+            return [[0, data.shape[1]]]
+        steps = np.arange(data.shape[1])
+        same = np.append(
+            np.array_equal(data[:, 0], self.previous),
+            all_equal(data[:, 1:], data[:, :-1]),
+        )
+        repeats = steps - np.maximum.accumulate(
+            np.where(same, -1 - self.repeats, steps)
+        )
+        self.previous, self.repeats = data[:, -1].copy(), int(repeats[-1])
+        zero = all_equal(data, np.zeros(len(data))) & (clock + steps >= _OPENING)
+        return runs((repeats < _REPEATS) & ~zero).tolist()
 
     def _held(self, recording: Recording, data: np.ndarray) -> np.ndarray:
         """Hold constant the channels that are out, so that the others can go on.

@@ -1,6 +1,6 @@
 """Turn Raw, Epochs, arrays and lists of arrays into a Recording."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import mne
 import numpy as np
 
+from .dropouts import scan_dropouts
 from .recording import Recording, Span
 from .spans import epoch_spans, raw_spans, scan
 
@@ -22,8 +23,13 @@ def as_recording(
     tmax: float | None = None,
     sfreq: float | None = None,
     names: Sequence[str] | None = None,
+    dropouts: Collection[str] | None = None,
 ) -> Recording:
-    """Unpack any accepted input, without altering it. A Recording passes through."""
+    """Unpack any accepted input, without altering it. A Recording passes through.
+
+    Unless ``dropouts`` is None, padding is cut out, as are the stretches in which a
+    channel of one of those types sticks.
+    """
     if isinstance(inst, Recording):
         return inst.crop(tmin, tmax)
     if isinstance(inst, mne.io.BaseRaw | mne.BaseEpochs):
@@ -35,7 +41,8 @@ def as_recording(
         recording = _from_mne(inst, picks)
     else:
         recording = _from_arrays(inst, picks, sfreq, names)
-    return scan(recording.crop(tmin, tmax))
+    recording = recording.crop(tmin, tmax)
+    return scan(recording) if dropouts is None else scan_dropouts(recording, dropouts)
 
 
 def with_confounds(recording: Recording, confounds: Any) -> tuple[Recording, int]:
@@ -50,15 +57,23 @@ def with_confounds(recording: Recording, confounds: Any) -> tuple[Recording, int
         raise ValueError(str(error).replace("picks=", "confounds=")) from None
     nodes = [name for name in recording.names if name not in extra]
     both = recording.reopen([*nodes, *extra])
-    both = replace(both, spans=recording.spans, continuous=recording.continuous)
-    both = scan(both)
+    both = scan(
+        replace(
+            both,
+            spans=recording.spans,
+            continuous=recording.continuous,
+            marked=both.marked
+            | np.isin(both.names, np.compress(recording.marked, recording.names)),
+            notes=recording.notes,
+        )
+    )
     if bad := [
         name
         for name, marked in zip(extra, both.marked[len(nodes) :], strict=True)
         if marked
     ]:
         raise ValueError(
-            f"The confounds {bad} are marked as bad, or all NaN. Take them out of "
+            f"The confounds {bad} are marked as bad, flat or NaN. Take them out of "
             'info["bads"], or out of confounds.'
         )
     return both, len(extra)

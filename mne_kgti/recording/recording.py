@@ -52,6 +52,8 @@ class Recording:
         It may be a view of the user's data: never write to it.
     scanned : tuple of Span | None
         The spans that ``flat`` was found on.
+    notes : tuple of str
+        What was left out for standing still, as sentences.
     reopen : callable
         Takes picks and gives the same input with those channels, not yet scanned.
     info : mne.Info | None
@@ -77,6 +79,7 @@ class Recording:
     event_id: dict[str, int] | None = None
     metadata: "pd.DataFrame | None" = None
     scanned: tuple[Span, ...] | None = None
+    notes: tuple[str, ...] = ()
     reopen: "Callable[[Any], Recording] | None" = None
 
     @property
@@ -160,8 +163,8 @@ class Recording:
         """Refuse a recording that has no clean samples or no pair of channels."""
         if not self.spans:
             raise ValueError(
-                "No clean samples are left: everything is annotated as bad, is NaN, "
-                "or lies outside tmin and tmax. Check the annotations and the times."
+                "No clean samples are left: everything is annotated as bad, is NaN or "
+                "flat, or lies outside tmin and tmax. Check the annotations and times."
             )
         if self.good.sum() < 2:
             raise ValueError(

@@ -1,6 +1,7 @@
 """Cut a recording at bad annotations, boundaries and runs of NaN."""
 
-from collections.abc import Iterable
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 import mne
@@ -22,6 +23,25 @@ def _between(epoch: int, n_times: int, breaks: Iterable[tuple[int, int]]) -> lis
         spans.append(Span(epoch, start, min(first, n_times)))
         start = max(start, last)
     return [span for span in spans if span.size > 0]
+
+
+def without(
+    spans: Iterable[Span], breaks: Mapping[int, list[tuple[int, int]]]
+) -> tuple[Span, ...]:
+    """Cut out of ``spans`` each epoch's ``breaks``, which may overlap."""
+    spans = tuple(spans)
+    end = max((span.stop for span in spans), default=0)
+    between = {epoch: _between(epoch, end, own) for epoch, own in breaks.items()}
+    kept = []
+    for span in spans:
+        free = between.get(span.epoch, [span])
+        first = bisect_right(free, span.start, key=lambda piece: piece.stop)
+        last = bisect_left(free, span.stop, key=lambda piece: piece.start)
+        kept += [
+            Span(span.epoch, max(span.start, start), min(span.stop, stop))
+            for _, start, stop in free[first:last]
+        ]
+    return tuple(kept)
 
 
 def annotation_samples(raw: mne.io.BaseRaw) -> list[tuple[int, int, str]]:
@@ -62,24 +82,33 @@ def epoch_spans(epochs: mne.BaseEpochs) -> list[Span]:
     return spans
 
 
-def scan(recording: Recording) -> Recording:
-    """Read the samples once, to cut at NaN, refuse Inf and find flat channels."""
+def scan(
+    recording: Recording,
+    look: Callable[[Span, np.ndarray, np.ndarray], None] | None = None,
+) -> Recording:
+    """Read the samples once, to cut at NaN, refuse Inf and find flat channels.
+
+    ``look`` gets each block's place, its samples, and which channels are not all NaN.
+    """
     if recording.scanned is recording.spans:
         return recording
     n_channels = len(recording.names)
     varies, present = np.zeros((2, n_channels), bool)
-    holes = []  # (span, first sample, channel, runs of NaN)
+    holes = []  # (epoch, channel, runs of NaN)
     for span in recording.spans:
         low, high = np.full((2, n_channels), np.nan)
-        start = 0
+        start = span.start
         for block in recording.blocks(span):
             least, most = block.min(axis=1), block.max(axis=1)
             for channel in np.flatnonzero(np.isnan(least) & ~recording.marked):
                 row = block[channel]
                 least[channel], most[channel] = np.fmin.reduce(row), np.fmax.reduce(row)
-                holes.append((span, channel, start + runs(np.isnan(row))))
+                holes.append((span.epoch, channel, start + runs(np.isnan(row))))
             low, high = np.fmin(low, least), np.fmax(high, most)
-            start += block.shape[1]
+            where = Span(span.epoch, start, start + block.shape[1])
+            if look is not None:
+                look(where, block, ~np.isnan(least))
+            start = where.stop
         infinite = (np.isinf(low) | np.isinf(high)) & ~recording.marked
         if infinite.any():
             raise ValueError(
@@ -92,15 +121,11 @@ def scan(recording: Recording) -> Recording:
         return recording
     # A channel that is NaN throughout is missing; it must not take the rest with it.
     marked = recording.marked | (~present & present.any())
-    breaks: dict[Span, list[tuple[int, int]]] = {}
-    for span, channel, gaps in holes:
+    breaks: dict[int, list[tuple[int, int]]] = {}
+    for epoch, channel, gaps in holes:
         if not marked[channel]:
-            breaks.setdefault(span, []).extend(map(tuple, gaps.tolist()))
-    spans = tuple(
-        Span(span.epoch, span.start + piece.start, span.start + piece.stop)
-        for span in recording.spans
-        for piece in _between(span.epoch, span.size, breaks.get(span, ()))
-    )
+            breaks.setdefault(epoch, []).extend(map(tuple, gaps.tolist()))
+    spans = without(recording.spans, breaks)
     lost = recording.n_samples - sum(span.size for span in spans)
     if lost > recording.n_samples / 2 and recording.scanned is None:
         missing = np.zeros(n_channels, int)

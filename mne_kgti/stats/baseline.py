@@ -11,7 +11,6 @@ from ..estimators.base import BaseGraph
 from ..estimators.progress import progress
 from ..functions.common import fresh_estimator
 from ..functions.windows import fit_windows, stack_windows
-from ..recording.inputs import as_recording
 from ..recording.parts import Windows, plan_windows, trials
 from ..recording.recording import Recording
 from .blocks import needs_halves, replicate
@@ -129,7 +128,7 @@ def compare_baseline(
         inside = _inside(sample.axes["times"], length, rate, baseline)
     else:
         model = fresh_estimator(estimator, **options)
-        whole = as_recording(
+        whole = model._open(
             inst, picks=picks, tmin=tmin, tmax=tmax, sfreq=sfreq, names=names
         )
         whole.require_graph()

@@ -12,7 +12,6 @@ from ..estimators.containers import to_connectivity
 from ..estimators.progress import progress
 from ..functions.common import fresh_estimator
 from ..recording.conditions import Trials, split_conditions
-from ..recording.inputs import as_recording
 from ..recording.parts import trials
 from ..recording.recording import Recording
 from .blocks import FEWEST_BLOCKS, N_BLOCKS, Replicates, needs_halves, replicate
@@ -141,7 +140,7 @@ def compare_conditions(
     selections = {a: a, b: b} if named else dict(a=a, b=b)
     if not is_result(inst):
         model = fresh_estimator(estimator, **options)
-        whole = as_recording(
+        whole = model._open(
             inst, picks=picks, tmin=tmin, tmax=tmax, sfreq=sfreq, names=names
         )
         whole.require_graph()

@@ -12,7 +12,6 @@ from ..estimators.base import BaseGraph
 from ..estimators.containers import Graph
 from ..estimators.progress import progress
 from ..functions.common import fresh_estimator
-from ..recording.inputs import as_recording
 from ..recording.parts import join, trials
 from .permutation import half_width
 from .sample import mean_present
@@ -114,7 +113,7 @@ def reliability(
     if not isinstance(n_splits, Integral) or not 1 <= n_splits <= MAX_SPLITS:
         raise ValueError(f"n_splits must be from 1 to {MAX_SPLITS}, got {n_splits!r}.")
     model, rng = fresh_estimator(estimator, **options), np.random.default_rng(rng)
-    recording = as_recording(
+    recording = model._open(
         inst, picks=picks, tmin=tmin, tmax=tmax, sfreq=sfreq, names=names
     )
     recording.require_graph()

@@ -17,13 +17,13 @@ def test_flat_runs_are_those_of_groupby(sizes, least):
 
 def test_the_longest_runs_go_first_and_half_is_kept():
     flat = np.array([[0, 0, 10], [1, 20, 50], [2, 60, 80]])
-    skipped, lost = judge_dropouts(flat, np.arange(100), 3)
+    skipped, lost = judge_dropouts(flat, np.arange(100), long=40)
     assert np.flatnonzero(skipped).tolist() == [*range(20, 50), *range(60, 80)]
     assert len(lost) == 0
 
 
-def test_padding_always_goes_and_a_dead_channel_costs_nothing():
-    flat = np.array([[0, 10, 100], [1, 30, 100]])
-    skipped, lost = judge_dropouts(flat, np.arange(100), 2)
-    assert np.flatnonzero(skipped).tolist() == list(range(30, 100))
-    assert lost.tolist() == [0]
+def test_a_long_dropout_costs_the_channel_and_not_the_time():
+    flat = np.array([[0, 0, 10], [1, 20, 50]])
+    skipped, lost = judge_dropouts(flat, np.arange(100), long=20)
+    assert np.flatnonzero(skipped).tolist() == list(range(10))
+    assert lost.tolist() == [1]

@@ -207,42 +207,13 @@ def test_a_strong_link_shows_in_four_seconds():
     assert edges(kg.KernelGraph().fit(x, sfreq=128)) == [[0, 1]]
 
 
-def test_a_channel_that_dies_is_bad_in_that_condition_only():
+def test_a_plain_signal_that_dies_is_bad_in_that_condition_only():
     x = network(6000)
     x[4, 3000:] = 0
-    raw = as_raw(x).set_annotations(mne.Annotations([0, 30], 30, ["alive", "dead"]))
-    cons = kg.kernel_connectivity_conditions(raw)
+    raw = as_raw(x, types="misc")
+    raw.set_annotations(mne.Annotations([0, 30], 30, ["alive", "dead"]))
+    cons = kg.kernel_connectivity_conditions(raw, picks="misc")
     assert [con.attrs["bads"] for con in cons.values()] == ["[]", '["4"]']
-
-
-@pytest.mark.parametrize("sfreq", [100.0, 1000.0])
-@pytest.mark.parametrize("stuck", [2, slice(None)])
-def test_a_dropout_counts_as_a_bad_annotation(sfreq, stuck):
-    mixing = np.eye(5) + 0.2 * np.random.default_rng(0).random((5, 5))
-    x = mixing @ network(20_000)
-    marked = as_raw(x.copy(), sfreq, "mag")
-    marked.annotations.append(5000 / sfreq, 6000 / sfreq, "BAD")
-    x[stuck, 5000:11_000] = 50.0
-    found, true = (
-        kg.KernelGraph().fit(raw) for raw in (as_raw(x, sfreq, "mag"), marked)
-    )
-    assert edges(found) == edges(true) != []
-    np.testing.assert_allclose(found.strength_, true.strength_, atol=0.01)
-    assert "flat or saturated" in found.get_connectivity().attrs["diagnostics"]
-
-
-def test_a_sensor_that_is_mostly_flat_is_bad():
-    x = network()
-    x[3, 1000:] = 0
-    con = kg.kernel_connectivity(as_raw(x))
-    assert json.loads(con.attrs["bads"]) == ["3"]
-    assert np.argwhere(con.get_data("dense")).tolist() == CHAIN
-    x[1:, 1000:] = 0
-    with pytest.raises(ValueError, match="1, 2, 3, 4 are flat or saturated"):
-        kg.kernel_connectivity(as_raw(x))
-    x[:, 20:] = 0
-    with pytest.raises(ValueError, match=r"flat were left out.*Too few samples"):
-        kg.kernel_connectivity(as_raw(x))
 
 
 def test_a_bad_confound_is_refused():

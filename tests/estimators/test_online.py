@@ -109,10 +109,10 @@ def test_units_and_offsets_change_nothing():
 
 
 @pytest.mark.parametrize(
-    "mess", ["drift", "artefact", "gain", "saturated", "integer", "duplicate", "epochs"]
+    "mess", ["drift", "artefact", "gain", "saturated", "integer", "ramp", "epochs"]
 )
 def test_survives_real_mess(mess):
-    x, truth = network(12000), LINKS
+    x = network(12000)
     if mess == "drift":
         x += np.linspace(0, 300, 12000)
     elif mess == "artefact":
@@ -123,13 +123,12 @@ def test_survives_real_mess(mess):
         x = x.clip(-2.5, 2.5)
     elif mess == "integer":
         x = (100 * x).astype(np.int16)
-    elif mess == "duplicate":
-        x, truth = np.vstack([x, x[1]]), np.pad(LINKS, (0, 1))
-        truth[0, 4] = True
+    elif mess == "ramp":
+        x += np.outer([-5, 1, 2, 5], np.arange(12000))
     else:
         x = np.array(np.split(x, 400, axis=1))
     model = OnlineKernelGraph().fit(x)
-    np.testing.assert_array_equal(model.adjacency_, truth)
+    np.testing.assert_array_equal(model.adjacency_, LINKS)
     assert model.dictionary_sizes_.max() <= 25
 
 
@@ -226,7 +225,14 @@ def test_nonsense_options_are_named(options):
         OnlineKernelGraph(**options).fit(network(400), sfreq=100)
 
 
+def test_a_duplicated_channel_is_named():
+    with pytest.raises(ValueError, match="'1' and '4' are duplicates"):
+        OnlineKernelGraph().fit(network()[[0, 1, 2, 3, 1]])
+
+
 def test_too_little_data():
+    with pytest.raises(ValueError, match="6 samples in a row"):
+        OnlineKernelGraph().partial_fit(np.split(network(), 1000, axis=1))
     with pytest.raises(ValueError, match="256 samples"):
         OnlineKernelGraph().fit(network(100))
     with pytest.raises(ValueError, match="6 samples in a row"):

@@ -42,9 +42,10 @@ def test_lost_windows_are_nan_and_spare_the_rest(raw, tmp_path):
     x[:, :1000] = 0
     x[3, 2000:3000] = 1
     x[0, 4000:5000:5] = np.nan
-    raw = mne.io.RawArray(x, INFO).set_annotations(mne.Annotations(31, 8, "BAD"))
+    raw = mne.io.RawArray(x, mne.create_info(4, 100.0))
+    raw.set_annotations(mne.Annotations(31, 8, "BAD"))
     with pytest.warns(RuntimeWarning, match="3 of 6 windows are lost"):
-        con = kg.kernel_connectivity_windows(raw, window=10, step=10)
+        con = kg.kernel_connectivity_windows(raw, window=10, step=10, picks="misc")
     con.save(tmp_path / "windows.nc")
     con = mc.read_connectivity(tmp_path / "windows.nc")
     assert json.loads(con.attrs["lost"]) == [5, 35, 45]
@@ -56,9 +57,16 @@ def test_lost_windows_are_nan_and_spare_the_rest(raw, tmp_path):
 
 def test_a_window_that_is_nearly_all_padding_is_lost(raw):
     x = raw.get_data()
-    x[:, 5020:] = 0
+    x[:, 5200:] = 0
     with pytest.warns(RuntimeWarning, match="1 of 6 windows are lost"):
         kg.kernel_connectivity_windows(x, sfreq=100, window=10, step=10)
+
+
+def test_a_reference_electrode_stays_a_node():
+    x = np.random.default_rng(0).normal(size=(8, 3000))
+    raw = mne.io.RawArray(x, mne.create_info(8, 100.0, "eeg"))
+    con = kg.kernel_connectivity_windows(raw.set_eeg_reference(["3"]), window=15)
+    assert json.loads(con.attrs["bads"]) == []
 
 
 def test_a_window_that_is_too_short_is_an_error(raw):
