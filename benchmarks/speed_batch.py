@@ -22,7 +22,8 @@ from scipy import signal
 from threadpoolctl import threadpool_limits
 
 import mne_kgti as kg
-from mne_kgti.core import correlation, features, leakage, resources
+from mne_kgti.core import features, resources
+from mne_kgti.core.batch import correlation, leakage
 
 
 def scalp(n_channels, n_times, sfreq, rng):

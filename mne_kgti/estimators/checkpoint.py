@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from ..core.causal import Cleaner
 from ..core.files import write_files
-from ..core.guard import Guard
-from ..core.paper import PaperState
-from ..core.tracker import TrackerState
-from ..core.whitening import Basis
+from ..core.online.causal import Cleaner
+from ..core.online.guard import Guard
+from ..core.online.paper import PaperState
+from ..core.online.tracker import TrackerState
+from ..core.online.whitening import Basis
 from ..recording.feed import Feed
 from .online import OnlineKernelGraph
 from .run import Run

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core.batch.resampling import resample_into, resampled_size
+from ..core.batch.target import TargetFit
 from ..core.features import GRID, Signals, encode
-from ..core.resampling import resample_into, resampled_size
-from ..core.target import TargetFit
 from .channels import Channels
 from .timing import Timing
 

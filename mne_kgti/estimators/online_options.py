@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.features import Kernel
 from ..core.kernels import check_kernel
-from ..core.settings import Settings
+from ..core.online.settings import Settings
 
 ALGORITHMS = ("whitened", "paper")
 MAX_LAGS = 1000

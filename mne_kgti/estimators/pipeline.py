@@ -7,20 +7,20 @@ from typing import Any
 import numpy as np
 from mne.utils import logger
 
+from ..core.batch.graph import GraphFit, fit_graph, working_memory
+from ..core.batch.resampling import resampled_size
 from ..core.features import Signals, encode, learn_table, span_times
-from ..core.graph import GraphFit, fit_graph, working_memory
-from ..core.resampling import resampled_size
 from ..core.resources import MANY_CHANNELS, blas_threads, count_threads, require_memory
 from ..core.significance import discoveries
 from ..recording.inputs import with_confounds
 from ..recording.recording import Recording
 from ..recording.spans import scan
+from .batch_options import check_bands, check_kernels, check_options
 from .channels import assign_roles
 from .containers import Graph, expand
 from .fitted import FittedModel
 from .preparation import clean, load
 from .progress import progress
-from .settings import check_bands, check_kernels, check_options
 from .sources import separate
 from .timing import choose_depth, choose_timing
 

@@ -6,10 +6,10 @@ from fractions import Fraction
 
 import numpy as np
 
+from ..core.batch.evoked import remove_evoked
+from ..core.batch.resampling import resample_into, resampled_size
 from ..core.cleaning import find_glitches, remove_lines, remove_offsets
 from ..core.dropouts import runs
-from ..core.evoked import remove_evoked
-from ..core.resampling import resample_into, resampled_size
 from ..core.spectrum import Spectrum, mains_lines, power_spectrum
 from ..recording.overlap import cover, span_positions
 from ..recording.recording import Recording, Span

@@ -9,10 +9,10 @@ import numpy as np
 from mne.utils import warn
 
 from ..core.cleaning import refuse_copies
-from ..core.paper import PaperState
+from ..core.online.paper import PaperState
+from ..core.online.settings import Settings
+from ..core.online.tracker import WARM_UP, TrackerState
 from ..core.resources import count_threads, require_memory
-from ..core.settings import Settings
-from ..core.tracker import WARM_UP, TrackerState
 from ..recording.feed import Feed, marked_bad, paper_scales
 from ..recording.recording import Recording
 from .containers import Graph, expand

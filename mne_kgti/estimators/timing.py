@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.resampling import simple_ratio
+from ..core.batch.resampling import simple_ratio
 from ..core.spectrum import band_edge, share_above
 from ..recording.recording import Recording
+from .batch_options import MAX_LAGS
 from .channels import Channels
 from .preparation import sample_spectrum
-from .settings import MAX_LAGS
 
 DEFAULT_DELAY = 0.05
 MIN_LAGS = 5

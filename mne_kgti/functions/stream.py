@@ -9,7 +9,7 @@ import mne
 import numpy as np
 from mne.utils import logger
 
-from ..core.settling import Settling
+from ..core.online.settling import Settling
 from ..estimators.containers import to_connectivity
 from ..estimators.online import OnlineKernelGraph
 from ..estimators.online_options import default_memory

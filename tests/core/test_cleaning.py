@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from mne_kgti.core import resampling
+from mne_kgti.core.batch import resampling
+from mne_kgti.core.batch.evoked import remove_evoked
 from mne_kgti.core.cleaning import find_glitches, remove_lines, remove_offsets
-from mne_kgti.core.evoked import remove_evoked
 from mne_kgti.core.spectrum import band_edge, mains_lines, power_spectrum
 
 

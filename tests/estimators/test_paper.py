@@ -12,7 +12,7 @@ from scipy.io import loadmat, whosmat
 from sklearn.base import clone
 
 import mne_kgti as kg
-from mne_kgti.core import columns, tiles
+from mne_kgti.core.online import columns, tiles
 
 from_paper = kg.OnlineKernelGraph.from_paper
 

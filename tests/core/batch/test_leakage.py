@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal, stats
 
+from mne_kgti.core.batch.leakage import lagged_asymmetry
 from mne_kgti.core.features import Kernel, Signals, encode, learn_table
-from mne_kgti.core.leakage import lagged_asymmetry
 from mne_kgti.core.significance import chi2_tail, discoveries
 
 

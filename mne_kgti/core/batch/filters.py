@@ -4,8 +4,8 @@ import numba
 import numpy as np
 from scipy import fft
 
-from .features import spread_sample
-from .resources import thread_map
+from ..features import spread_sample
+from ..resources import thread_map
 
 _EQUALISER_ORDER = 8
 

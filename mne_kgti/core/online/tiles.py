@@ -6,10 +6,10 @@ from threading import Event
 
 import numpy as np
 
+from ..lanes import LANES, aligned_zeros
+from ..resources import thread_map
 from .columns import Columns
-from .lanes import LANES, aligned_zeros
 from .lms import sweep
-from .resources import thread_map
 from .settings import Settings
 
 THREAD_WORK = 2**22  # fewer multiplications than this do not repay starting threads

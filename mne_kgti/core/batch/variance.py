@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft, ndimage
 
-from .features import LAG, spread_sample
+from ..features import LAG, spread_sample
 from .filters import convolve
 from .moments import Moments
 from .regression import Regression

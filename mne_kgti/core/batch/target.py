@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .features import CHANNEL, PARTNER, Signals
+from ..features import CHANNEL, PARTNER, Signals
+from ..significance import chi2_tail, from_cauchy, to_cauchy
 from .moments import Moments
 from .regression import Regression
 from .scores import Scores, score_sources
 from .selection import MAX_HUBS, select_model
-from .significance import chi2_tail, from_cauchy, to_cauchy
 from .strength import strength_noise
 from .variance import Probe, burst_inflation, mean_inflation, shift_inflation
 

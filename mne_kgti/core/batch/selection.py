@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from .features import CHANNEL, PARTNER
+from ..features import CHANNEL, PARTNER
+from ..significance import search_price
 from .moments import Moments
 from .products import add_products
 from .regression import Regression
-from .significance import search_price
 
 MAX_COLUMNS = 64
 MAX_DEEP = 4

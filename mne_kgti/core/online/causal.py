@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import ndimage, signal
 
-from .spectrum import Spectrum, mains_lines, power_spectrum
+from ..spectrum import Spectrum, mains_lines, power_spectrum
 
 DRIFT_SECONDS, DRIFT_SAMPLES = 2.0, 512  # the baseline follows the longer of these
 MAINS = np.array([50.0, 60.0])

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import fft
 
-from .features import Signals
-from .resources import thread_map
+from ..features import Signals
+from ..resources import thread_map
 
 # Each chunk costs an inverse transform, so chunks are as large as memory suggests.
 _CHUNK_VALUES, _FEWEST_BLOCKS = 2**23, 128

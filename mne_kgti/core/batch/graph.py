@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..features import Signals
+from ..resources import thread_map
+from ..significance import from_cauchy, to_cauchy
 from .bands import split_by_band
-from .features import Signals
 from .leakage import echo_pvalue, lagged_asymmetry
 from .moments import Moments
-from .resources import thread_map
-from .significance import from_cauchy, to_cauchy
 from .strength import full_linear_gains, positive, strength_noise
 from .target import TargetFit, fit_target
 from .variance import make_probe

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .features import Kernel
+from ..features import Kernel
 
 
 class Settings(NamedTuple):

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import linalg, optimize
 
+from ..resources import MANY_CHANNELS, blas_threads, thread_map
 from .autoregression import source_gains
 from .moments import Moments
-from .resources import MANY_CHANNELS, blas_threads, thread_map
 
 
 def strength_noise(moments: Moments) -> float:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft, ndimage, signal, special
 
-from .features import CHANNEL, FEATURE, LAG, PARTNER, Signals, usable_spans
+from ..features import CHANNEL, FEATURE, LAG, PARTNER, Signals, usable_spans
 from .target import TargetFit
 
 _WINDOW = 128

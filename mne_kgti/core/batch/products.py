@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .features import PARTNER, make_terms
+from ..features import PARTNER, make_terms
+from ..significance import search_price
 from .regression import Regression
-from .significance import search_price
 
 # A product is costly to add exactly, so it must explain this share of the residual.
 _SHARE = 0.02

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from mne_kgti.core.columns import Columns
 from mne_kgti.core.features import Kernel
 from mne_kgti.core.kernels import KERNELS, kernel_matrix
-from mne_kgti.core.settings import Settings
+from mne_kgti.core.online.columns import Columns
+from mne_kgti.core.online.settings import Settings
 
 
 @pytest.mark.parametrize("kernel", KERNELS)

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from .correlation import correlate
-from .features import (
+from ..features import (
     CHANNEL,
     FEATURE,
     LAG,
@@ -15,6 +14,7 @@ from .features import (
     span_times,
     usable_spans,
 )
+from .correlation import correlate
 
 # Every signal is treated as if it held this much white noise, in standard deviations.
 # It only keeps filtered data solvable: more lets neighbours stand in for a past.

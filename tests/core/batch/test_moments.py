@@ -4,6 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal
 
+from mne_kgti.core.batch.moments import NOISE_FLOOR, Moments
+from mne_kgti.core.batch.scores import score_sources
+from mne_kgti.core.batch.selection import select_model
 from mne_kgti.core.features import (
     FEATURE,
     Kernel,
@@ -13,9 +16,6 @@ from mne_kgti.core.features import (
     span_times,
     usable_spans,
 )
-from mne_kgti.core.moments import NOISE_FLOOR, Moments
-from mne_kgti.core.scores import score_sources
-from mne_kgti.core.selection import select_model
 
 
 def make_signals(x, sizes):

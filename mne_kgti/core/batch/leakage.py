@@ -12,11 +12,18 @@ import numba
 import numpy as np
 from scipy import special
 
+from ..features import (
+    GRID,
+    Signals,
+    make_terms,
+    span_times,
+    spread_sample,
+    usable_spans,
+)
+from ..resources import thread_map
+from ..significance import chi2_tail, from_cauchy, to_cauchy
 from .correlation import correlate
-from .features import GRID, Signals, make_terms, span_times, spread_sample, usable_spans
 from .filters import common_whitener, equalisers, filter_rows
-from .resources import thread_map
-from .significance import chi2_tail, from_cauchy, to_cauchy
 
 _TILT = np.exp(1.1j * GRID)  # u is about one turn over the bulk of the samples
 _TILT_PARTS = np.column_stack([_TILT.real, _TILT.imag]).astype(np.float32)

@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
+from ..dictionary import admitted
+from ..kernels import coherence_radius
+from ..resources import require_memory
 from .columns import Columns
-from .dictionary import admitted
-from .kernels import coherence_radius
-from .resources import require_memory
 from .settings import Settings
 from .tiles import update
 

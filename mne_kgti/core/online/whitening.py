@@ -8,10 +8,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import signal
 
+from ..dictionary import select_atoms
+from ..features import GRID, encode, learn_table
+from ..kernels import coherence_radius
 from .beside import beside
-from .dictionary import select_atoms
-from .features import GRID, encode, learn_table
-from .kernels import coherence_radius
 from .settings import Settings
 
 N_BINS = 7  # lags beyond this many are averaged in bins that widen with the lag

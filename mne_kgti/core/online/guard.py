@@ -1,4 +1,4 @@
-"""The leakage guard of :mod:`.leakage` as fading sums, at a fixed cost a block."""
+"""The guard of :mod:`..batch.leakage` as fading sums, at a fixed cost a block."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -6,8 +6,8 @@ from typing import Self
 import numba
 import numpy as np
 
-from .features import GRID
-from .significance import chi2_tail, from_cauchy, to_cauchy
+from ..features import GRID
+from ..significance import chi2_tail, from_cauchy, to_cauchy
 from .whitening import Basis, filtered
 
 LOUD = 1.5  # a block above this many SD is scaled down to it, so no artefact prevails

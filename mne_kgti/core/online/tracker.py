@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 
+from ..resources import blas_threads
 from .beside import beside
 from .block import block_step
 from .causal import MAINS, Cleaner, known_lines
 from .evidence import POWER, find_edges
 from .guard import Guard
-from .resources import blas_threads
 from .settings import Settings
 from .whitening import Basis, filtered, history_depth, inverse
 

@@ -4,8 +4,8 @@ import numba
 import numpy as np
 from scipy import special
 
+from ..significance import discoveries
 from .guard import Guard
-from .significance import discoveries
 from .whitening import inverse
 
 ALPHA = 0.025  # the false discovery rate in each of two families of pairs

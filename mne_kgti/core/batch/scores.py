@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from .features import CHANNEL, PARTNER
+from ..features import CHANNEL, PARTNER
 from .regression import Regression
 
 TAPS = 6

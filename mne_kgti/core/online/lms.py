@@ -3,7 +3,7 @@
 import numba
 import numpy as np
 
-from .lanes import LANES, exp2, fma, if_less, load, spread, sqrt, store
+from ..lanes import LANES, exp2, fma, if_less, load, spread, sqrt, store
 
 # Kernel values stop at 2 ** FLOOR: subnormal products are slow on many processors.
 FLOOR = -300.0
