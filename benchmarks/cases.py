@@ -85,6 +85,14 @@ def mixed(x, rng, amount=0.3):
     return (np.eye(len(x)) + amount * rng.standard_normal((len(x), len(x)))) @ x
 
 
+def gaps(x, rng):
+    """Blank 50 short stretches, as annotating artefacts does."""
+    x = x.copy()
+    for start in rng.integers(x.shape[1], size=50):
+        x[:, start : start + rng.integers(10, 50)] = np.nan
+    return x
+
+
 def cut(x, n_times):
     """Cut (channels, times) into (epochs, channels, times)."""
     usable = x.shape[1] // n_times * n_times
@@ -118,6 +126,10 @@ NULLS = {
     "short epochs": lambda x, sfreq, rng: cut(x, int(sfreq / 4)),
     "evoked": evoked,
     "jittered evoked": lambda x, sfreq, rng: evoked(x, sfreq, rng, 0.02),
+    "hum, with gaps": lambda x, sfreq, rng: gaps(hum(x, sfreq, rng), rng),
+    "hum, short epochs": lambda x, sfreq, rng: cut(
+        hum(x, sfreq, rng), int(sfreq * rng.uniform(0.2, 1))
+    ),
 }
 
 

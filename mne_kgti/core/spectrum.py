@@ -88,6 +88,8 @@ def mains_lines(
         ) & (folded > 20)
         if found := _lines_at(spectrum, folded[direct], 1):
             lines += found + _lines_at(spectrum, folded[~direct & (folded > 14)], 1)
+            if not fine and direct[0]:  # a harmonic may show where its line cannot
+                lines.append((folded[0], found[0][1]))
             # Lower down, a brain rhythm could pass for a weak line.
             slow = (folded > 4) & (folded <= 14) & (multiples <= 3 * mains) & fine
             lines += _lines_at(spectrum, folded[slow], 1.5)
@@ -131,5 +133,7 @@ def _lines_at(
             low, high = raised.min(), raised.max()
             # A wandering line has skirts that fall as the fourth power of the distance.
             skirt = _SKIRT * min(ratio.max() * max(1.0, 2 * step), 1e5) ** 0.25
-            lines.append(((low + high) / 2, max((high - low) / 2 - step, 0) + skirt))
+            # Short windows place a line less well than its nominal frequency does.
+            centre = line if step > 1.0 else (low + high) / 2
+            lines.append((centre, max((high - low) / 2 - step, 0) + skirt))
     return lines
