@@ -11,7 +11,7 @@ from ..spectrum import Spectrum, mains_lines, power_spectrum
 DRIFT_SECONDS, DRIFT_SAMPLES = 2.0, 512  # the baseline follows the longer of these
 MAINS = np.array([50.0, 60.0])
 RINGING_SECONDS = 0.4  # for which a notch lets a line through after a break
-NOTCH_HERTZ = 3.0  # a notch reaches this far to each side of its line
+NOTCH_HERTZ = 3.0  # a notch reaches about this far to each side of its line
 
 
 def _shown(spectrum: Spectrum, sfreq: float, candidates: np.ndarray) -> np.ndarray:
@@ -52,10 +52,14 @@ def known_lines(lines: np.ndarray, data: np.ndarray, sfreq: float | None) -> np.
 
 def _notch(line: float, sfreq: float) -> np.ndarray:
     """Return a stop band with a double zero, since a whitener revives what is left."""
-    low, high = max(line - NOTCH_HERTZ, 1.0), line + NOTCH_HERTZ
-    if high < sfreq / 2:
-        return signal.butter(2, [low, high], "bandstop", fs=sfreq, output="sos")
-    return signal.butter(4, low, "lowpass", fs=sfreq, output="sos")
+    if not 0.5 < line < sfreq / 2 - 0.5:
+        edge, kind = (NOTCH_HERTZ, "high") if line < 1 else (line - NOTCH_HERTZ, "low")
+        return signal.butter(4, edge, kind, fs=sfreq, output="sos")
+    # The zero lies midway between the edges on the warped axis, not on the plain one.
+    inner = line + np.copysign(NOTCH_HERTZ, sfreq / 4 - line)
+    centre, edge = np.tan(np.pi / sfreq * np.array([line, inner]))
+    edges = np.arctan(np.sort([edge, centre**2 / edge])) * sfreq / np.pi
+    return signal.butter(2, edges, "bandstop", fs=sfreq, output="sos")
 
 
 def _steady_slope(data: np.ndarray) -> np.ndarray:
