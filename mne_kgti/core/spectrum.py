@@ -8,6 +8,7 @@ from scipy import fft, ndimage, signal, special
 
 _SHARP = 50.0
 _SKIRT = 0.1  # Hz
+_RHYTHMS = 14.0  # Hz, up to which the brain makes sharp peaks of its own
 
 
 class Spectrum(NamedTuple):
@@ -87,11 +88,13 @@ def mains_lines(
             multiples <= max(60, min(0.625 * sfreq, (recorded_sfreq or 0) / 2))
         ) & (folded > 20)
         if found := _lines_at(spectrum, folded[direct], 1):
-            lines += found + _lines_at(spectrum, folded[~direct & (folded > 14)], 1)
+            lines += found + _lines_at(
+                spectrum, folded[~direct & (folded > _RHYTHMS)], 1
+            )
             if not fine and direct[0]:  # a harmonic may show where its line cannot
                 lines.append((folded[0], found[0][1]))
             # Lower down, a brain rhythm could pass for a weak line.
-            slow = (folded > 4) & (folded <= 14) & (multiples <= 3 * mains) & fine
+            slow = (folded > 4) & (folded <= _RHYTHMS) & (multiples <= 3 * mains) & fine
             lines += _lines_at(spectrum, folded[slow], 1.5)
     peaks = _sharp_peaks(spectrum)
     lines += _lines_at(spectrum, peaks[(peaks > 20) & fine], _SHARP / 4)
@@ -124,6 +127,9 @@ def _lines_at(
         base = np.max(
             [np.median(power[:, s], axis=1) for s in sides if s.any()], axis=0
         )
+        if line <= _RHYTHMS:  # nor the flank of a rhythm
+            beside = ndimage.binary_dilation(near) & ~near
+            base = np.maximum(base, power[:, beside].max(axis=1))
         # It takes two channels to make a false edge.
         ratio = np.sort(power[:, near] / base[:, None], axis=0)[-2]
         # At a coarse resolution, a broad bump nearby must not pass for the line.
