@@ -146,11 +146,15 @@ def scaling(repeats, rng):
     print(f"Twice the channels: {seconds(64, 30000) / base:.1f}x the time")
     raw = as_raw(scalp(32, 60000, 1000, rng), 1000.0, "eeg")
     shared = best_time(
-        kg.kernel_connectivity_windows, raw, window=20, step=2, repeats=1
+        kg.kernel_connectivity_windows, raw, window=20, step=2, repeats=repeats
     )
     alone = sum(
         best_time(
-            kg.kernel_connectivity, raw, tmin=start, tmax=start + 19.999, repeats=1
+            kg.kernel_connectivity,
+            raw,
+            tmin=start,
+            tmax=start + 19.999,
+            repeats=repeats,
         )
         for start in range(0, 41, 2)
     )

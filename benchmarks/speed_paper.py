@@ -57,13 +57,14 @@ def main():
         y = np.ascontiguousarray(io.loadmat(file)[io.whosmat(file)[0][0]].T, float)
         truth = with_numpy(y, *settings)
         error = np.abs(model.fit(y).strength_ - truth).max() / truth.max()
-        plain, tuned = np.inf, np.inf
-        for threads in (1, None):  # NumPy gets its best thread count
+        plain = tuned = ours = np.inf
+        # In turns, so that all see the same load; NumPy gets its best thread count.
+        for threads in (1, None) * 2:
             with threadpool_limits(threads):
-                plain = min(plain, best_time(with_numpy, y, *settings, repeats=2))
-                tuned = min(tuned, best_time(with_numpy, y, *settings, True, repeats=2))
-        time.sleep(0.5)  # BLAS threads spin for a while after their last call
-        ours = best_time(model.fit, y, repeats=15)
+                plain = min(plain, best_time(with_numpy, y, *settings, repeats=1))
+                tuned = min(tuned, best_time(with_numpy, y, *settings, True, repeats=1))
+            time.sleep(0.5)  # BLAS threads spin for a while after their last call
+            ours = min(ours, best_time(model.fit, y, repeats=25))
         counted = kg.OnlineKernelGraph.from_paper("ecog", history=100).fit(y)
         flops = 7 * y.size * counted.dictionary_history_.sum(axis=1).mean()
         print(

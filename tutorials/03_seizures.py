@@ -143,7 +143,7 @@ assert by_interval.min()["ictal"] > 2 * by_interval.max()["preictal"]
 #      - Yes, as the whole grid does
 #    * - 75 and 76 send more than they receive
 #      - During seizures
-#      - During seizures
+#      - During seizures, through 76 alone
 #
 # Only the last holds under both methods. Two things limit this replication: the paper
 # gives neither its threshold nor its penalty, and these files are a third party's copy,

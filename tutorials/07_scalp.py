@@ -43,7 +43,7 @@ assert kg.metrics.density(graphs["Unguarded"]) > 10 * kg.metrics.density(
 #
 # What a node is
 # --------------
-# For EEG and MEG, ``unmix="auto"`` makes the nodes by symmetric whitening of the
+# For mixed sensors, ``unmix="auto"`` makes the nodes by symmetric whitening of the
 # innovations, the part of each sample that the past does not predict. It uses ICA only
 # where ICA removes most of the coupling. The result says which was used, here on
 # EEGLAB's tutorial recording.
