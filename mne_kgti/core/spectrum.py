@@ -127,11 +127,12 @@ def _lines_at(
         base = np.max(
             [np.median(power[:, s], axis=1) for s in sides if s.any()], axis=0
         )
-        if line <= _RHYTHMS:  # nor the flank of a rhythm
-            beside = ndimage.binary_dilation(near) & ~near
-            base = np.maximum(base, power[:, beside].max(axis=1))
         # It takes two channels to make a false edge.
         ratio = np.sort(power[:, near] / base[:, None], axis=0)[-2]
+        if line <= _RHYTHMS:  # a line falls away on both sides, unlike a rhythm's flank
+            beside = ndimage.maximum_filter(power, footprint=[[1, 0, 0, 0, 1]])
+            if np.sort(power[:, near] / beside[:, near], axis=0)[-2].max() < 2.5:
+                continue
         # At a coarse resolution, a broad bump nearby must not pass for the line.
         centred = distance[near][ratio.argmax()] <= max(1.0, 0.01 * line, 0.6 * step)
         if centred and ratio.max() > strictness * rare:

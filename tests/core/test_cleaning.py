@@ -37,8 +37,8 @@ def test_a_wandering_line_is_found_and_removed(line):
 @pytest.mark.parametrize("harmonic", [0, 1])
 def test_a_folded_harmonic_is_told_from_the_flank_of_alpha(harmonic):
     t = np.arange(120 * 128) / 128
-    peak = signal.iirpeak(10, 5, fs=128)
-    x = noise(3, len(t)) + 5 * signal.lfilter(*peak, noise(3, len(t), seed=1))
+    peak = signal.butter(2, [8.5, 10], "bandpass", fs=128)
+    x = noise(3, len(t)) + 3 * signal.lfilter(*peak, noise(3, len(t), seed=1))
     x += np.sin(2 * np.pi * 60 * t) + harmonic * np.sin(2 * np.pi * 120 * t)
     found = [round(centre) for centre, _ in mains_lines(spectrum(x, 128), 128)]
     assert found == [8] * harmonic + [60]
