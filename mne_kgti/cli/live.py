@@ -6,6 +6,8 @@ import time
 from pathlib import Path
 from typing import Any
 
+from .options import PRESET_NAMES, add_channel_arguments
+
 RESULT, TABLE, MODEL = "connectivity.nc", "edges.csv", "model.npz"
 SAVE_SECONDS = 60.0  # between saves while running, so that a crash loses little
 
@@ -28,12 +30,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     seconds: dict[str, Any] = dict(type=float, metavar="SECONDS")
     add("--lsl", action="store_true", help="SOURCE is a stream, whatever it looks like")
-    add("--picks", nargs="+", metavar="NAME", help="channel names, or channel types")
-    add("--bads", nargs="+", default=[], metavar="NAME", help="more bad channels")
-    add("--montage", help="positions: one of MNE's montages, or a file")
+    add_channel_arguments(add)
     add("--every", **seconds, default=1.0, help="between graphs (default: 1)")
     add("--memory", **seconds, help="how fast the graph forgets")
-    add("--preset", choices=["lorenz", "ecog", "eeg"], help="the paper's settings")
+    add("--preset", choices=PRESET_NAMES, help="the paper's settings")
     add("--until-stable", action="store_true", help="stop once the graph has settled")
     add("--duration", **seconds, help="stop after this much signal")
     add("--timeout", **seconds, default=5.0, help="of silence that ends an LSL stream")

@@ -1,11 +1,13 @@
-"""The options that ``run`` and ``demo`` share: the estimator and the outputs."""
+"""The options that the commands share: channels, the estimator and the outputs."""
 
 import argparse
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ..estimators.base import BaseGraph
 
+PRESET_NAMES = ["lorenz", "ecog", "eeg"]
 _SWITCH: dict[str, Any] = dict(action=argparse.BooleanOptionalAction)
 _HERTZ: dict[str, Any] = dict(type=float, nargs="+", metavar="HZ")
 _SECONDS: dict[str, Any] = dict(type=float, metavar="SECONDS")
@@ -32,6 +34,13 @@ _SETTINGS: dict[str, dict[str, Any]] = {
 }
 
 
+def add_channel_arguments(add: Callable[..., object]) -> None:
+    """Declare the options that choose, mark and place channels."""
+    add("--picks", nargs="+", metavar="NAME", help="channel names, or channel types")
+    add("--bads", nargs="+", default=[], metavar="NAME", help="more bad channels")
+    add("--montage", help="positions: one of MNE's montages, or a file")
+
+
 def add_shared_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the groups of options on the estimator and on the outputs."""
     method = parser.add_argument_group("estimator")
@@ -43,7 +52,7 @@ def add_shared_arguments(parser: argparse.ArgumentParser) -> None:
     )
     which.add_argument(
         "--preset",
-        choices=["lorenz", "ecog", "eeg"],
+        choices=PRESET_NAMES,
         help="OnlineKernelGraph with the settings of one of the paper's experiments",
     )
     for name, spec in _SETTINGS.items():

@@ -5,7 +5,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from .options import add_shared_arguments, make_estimator
+from .options import add_channel_arguments, add_shared_arguments, make_estimator
 
 
 def _name_and_type(text: str) -> tuple[str, str]:
@@ -32,8 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="where to write; several files get a folder each, and a rerun resumes",
     )
     add = parser.add_argument_group("data").add_argument
-    add("--picks", nargs="+", metavar="NAME", help="channel names, or channel types")
-    add("--bads", nargs="+", default=[], metavar="NAME", help="more bad channels")
+    add_channel_arguments(add)
     add(
         "--types",
         nargs="+",
@@ -42,7 +41,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=TYPE",
         help="set channel types, as in EOG1=eog",
     )
-    add("--montage", help="positions: one of MNE's montages, or a file")
     add("--tmin", type=float, metavar="SECONDS", help="the first time to use")
     add("--tmax", type=float, metavar="SECONDS", help="the last time to use")
     add(

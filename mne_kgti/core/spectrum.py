@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft, ndimage, signal, special
 
+MAINS = np.array([50.0, 60.0])
 _SHARP = 50.0
 _SKIRT = 0.1  # Hz
 _RHYTHMS = 14.0  # Hz, up to which the brain makes sharp peaks of its own
@@ -67,7 +68,8 @@ def _sharp_peaks(spectrum: Spectrum) -> np.ndarray:
     ]
 
 
-def _fold(freqs: np.ndarray, sfreq: float) -> np.ndarray:
+def fold(freqs: np.ndarray, sfreq: float) -> np.ndarray:
+    """Return where sampling at ``sfreq`` puts each frequency."""
     return np.abs(freqs - sfreq * np.round(freqs / sfreq))
 
 
@@ -81,9 +83,9 @@ def mains_lines(
     """
     sfreq, lines = 2 * spectrum.freqs[-1], []
     fine = spectrum.freqs[1] <= 1.0
-    for mains in (50.0, 60.0) if recorded_sfreq else ():
+    for mains in MAINS if recorded_sfreq else ():
         multiples = mains * np.arange(1, 1 + max(5, sfreq // 80))
-        folded = _fold(_fold(multiples, recorded_sfreq or sfreq), sfreq)
+        folded = fold(fold(multiples, recorded_sfreq or sfreq), sfreq)
         direct = (
             multiples <= max(60, min(0.625 * sfreq, (recorded_sfreq or 0) / 2))
         ) & (folded > 20)

@@ -12,6 +12,8 @@ from ..recording.inputs import as_recording
 from ..recording.recording import Recording
 from .containers import Graph, to_connectivity
 
+REACH_SECONDS, REACH_SAMPLES = 0.05, 5  # the default reach is the longer of these
+
 
 class BaseGraph(BaseEstimator):
     """An estimator of a directed graph. Subclasses give ``_fit`` and ``_graph``."""

@@ -80,9 +80,9 @@ def read_model(fname: str | os.PathLike[str]) -> OnlineKernelGraph:
         try:
             arrays = np.lib.npyio.NpzFile(file, allow_pickle=False)
             header = json.loads(arrays["header"].item())
-            version = (
-                header["version"] if header["format"] == FORMAT else header[FORMAT]
-            )
+            if header["format"] != FORMAT:
+                raise ValueError(header["format"])
+            version = header["version"]
             run = _unpack(header["run"], arrays) if version == VERSION else None
         except (
             zipfile.BadZipFile,

@@ -166,6 +166,11 @@ def stack_times(
     )
 
 
+def stored(con: Any, key: str) -> dict[str, Any]:
+    """Return a result's ``"settings"`` or ``"diagnostics"``; empty if it has none."""
+    return json.loads(getattr(con, "attrs", {}).get(key, "{}"))
+
+
 def good_nodes(con: Any) -> np.ndarray:
     """Return the mask of the nodes of a result that took part in the fit."""
     bads = set(json.loads(con.attrs.get("bads", "[]")))

@@ -222,7 +222,7 @@ class OnlineKernelGraph(BaseGraph):
         run = self._fitted()
         if picks is None and isinstance(inst, mne.io.BaseRaw | mne.BaseEpochs):
             picks = [name for name in run.names if name in inst.ch_names] or None
-        padding = None if run.feed.previous is None else ()
+        padding = None if run.options["algorithm"] == "paper" else ()
         recording = as_recording(inst, picks=picks, dropouts=padding)
         run.check(recording, recording.info is not None)
         return recording.map_spans(run.predict)

@@ -9,11 +9,11 @@ import numpy as np
 from ..core.features import Kernel
 from ..core.kernels import check_kernel
 from ..core.online.settings import Settings
+from .base import REACH_SAMPLES, REACH_SECONDS
 
 ALGORITHMS = ("whitened", "paper")
 MAX_LAGS = 1000
-REACH_SECONDS, REACH_SAMPLES = 0.05, 5  # the default reach is the longer of these
-MEMORY_SECONDS, MEMORY_SAMPLES = 6.0, 1500  # and so is the default memory
+MEMORY_SECONDS, MEMORY_SAMPLES = 6.0, 1500  # the default is the longer of these
 LEAST_MEMORY = 256
 # With algorithm="paper" and no threshold, an edge has this share of the largest norm.
 SHARE_OF_LARGEST = 0.3

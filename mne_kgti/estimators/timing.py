@@ -9,12 +9,11 @@ import numpy as np
 from ..core.batch.resampling import simple_ratio
 from ..core.spectrum import band_edge, share_above
 from ..recording.recording import Recording
+from .base import REACH_SAMPLES, REACH_SECONDS
 from .batch_options import MAX_LAGS
 from .channels import Channels
 from .preparation import sample_spectrum
 
-DEFAULT_DELAY = 0.05
-MIN_LAGS = 5
 _ENOUGH_LAGS = 12.5  # the rate is divided as long as this many lags span the reach
 _OWN_LAGS = 30
 _MIN_ROWS = 30
@@ -42,10 +41,10 @@ def choose_timing(
     if max_delay is not None:
         recording.require_sfreq("max_delay")
     longest = max(span.size for span in recording.spans)
-    fewest = max(1, min(MIN_LAGS, longest // 3))
+    fewest = max(1, min(REACH_SAMPLES, longest // 3))
     if (sfreq := recording.sfreq) is None:
         return Timing(Fraction(1), None, n_lags or fewest, 2048, None)
-    reach = n_lags / sfreq if n_lags else max_delay or DEFAULT_DELAY
+    reach = n_lags / sfreq if n_lags else max_delay or REACH_SECONDS
     ratio, reason, drift_seconds = Fraction(1), None, 8.0
     if bands is not None:
         # Direction needs a wide band. This one lies inside the usual 0.5-45 Hz filter.
@@ -70,7 +69,9 @@ def choose_timing(
         if scarce and spectrum and share_above(spectrum, sfreq * ratio / 2) > 0.1:
             ratio = Fraction(1)
         if spectrum is not None and (edge := band_edge(spectrum)) is not None:
-            filled = simple_ratio(min(1.0, max(2 * edge, MIN_LAGS / reach) / sfreq))
+            filled = simple_ratio(
+                min(1.0, max(2 * edge, REACH_SAMPLES / reach) / sfreq)
+            )
             if filled <= 0.85 * ratio:
                 ratio, reason = filled, f"since they hold nothing above {edge:.0f} Hz"
     working = sfreq * float(ratio)

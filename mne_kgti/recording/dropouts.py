@@ -37,9 +37,10 @@ def _cut(recording: Recording, gaps: Iterable[Span], what: str) -> Recording:
     return scan(replace(kept, notes=(*recording.notes, note)))
 
 
-def _without_stuck(recording: Recording, flat: np.ndarray, least: int) -> Recording:
-    """Leave out single channels' runs, which lie on one line of all the epochs."""
-    stride = max(recording.lengths) + 1
+def _without_stuck(
+    recording: Recording, flat: np.ndarray, least: int, stride: int
+) -> Recording:
+    """Leave out single channels' runs, on a line with an epoch every ``stride``."""
     times = np.concatenate(
         [
             stride * epoch + np.arange(start, stop)
@@ -70,6 +71,7 @@ def scan_dropouts(recording: Recording, sensors: Collection[str]) -> Recording:
     """
     least = max(_HELD_SAMPLES, round(_HELD_SECONDS * (recording.sfreq or 0)))
     stride, unmarked = max(recording.lengths) + 1, ~recording.marked
+    is_sensor = np.isin(recording.types, list(sensors))
     padding: list[Span] = []
     stuck = [np.empty((0, 3), int)]
 
@@ -77,16 +79,17 @@ def scan_dropouts(recording: Recording, sensors: Collection[str]) -> Recording:
         rows = unmarked & present
         for start, stop in _padding(block if rows.all() else block[rows]).tolist():
             padding.append(Span(where.epoch, where.start + start, where.start + stop))
-        origin = stride * where.epoch + where.start
-        stuck.append(flat_runs(block, least) + np.array([0, origin, origin]))
+        if is_sensor.any():
+            origin = stride * where.epoch + where.start
+            stuck.append(flat_runs(block, least) + np.array([0, origin, origin]))
 
     recording = scan(recording, look)
     if recording.good.sum() < 2:  # which has an error of its own
         return recording
     recording = _cut(recording, padding, "all channels stood still")
     flat = np.vstack(stuck)
-    watched = recording.good & np.isin(recording.types, list(sensors))
+    watched = recording.good & is_sensor
     flat = flat[watched[flat[:, 0]]]
     if len(flat) == 0 or not recording.spans:
         return recording
-    return _without_stuck(recording, flat, least)
+    return _without_stuck(recording, flat, least, stride)

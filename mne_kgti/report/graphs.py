@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from .. import metrics, viz
+from ..estimators.containers import stored
 from ..stats.sample import mean_present
-from ..viz.checks import CHECKS, diagnostics_of
+from ..viz.checks import CHECKS
 from ..viz.panels import GRAPHS, Panel, as_panels, members, missing_nodes
 from ..viz.style import measure_label
 from .items import Item, bullets, heading, paragraph, table, titled
@@ -73,7 +74,7 @@ def _summary(main: Groups, panels: list[Panel]) -> str:
     frame = pd.DataFrame(rows)
     html = table(frame if frame["Graph"].any() else frame.drop(columns="Graph"))
     for label, (con, *others) in main.items():
-        if not others and (silent := diagnostics_of(con).get("silent")):
+        if not others and (silent := stored(con, "diagnostics").get("silent")):
             html += paragraph(
                 "Without a source after unmixing, and so without edges"
                 f"{f' ({label})' if label else ''}: {', '.join(silent)}."
@@ -108,7 +109,10 @@ def _strongest(groups: Groups, panels: list[Panel], n_edges: int) -> str:
 
 
 def _checks(main: Groups) -> Iterator[Item]:
-    fits = {label: list(map(diagnostics_of, group)) for label, group in main.items()}
+    fits = {
+        label: [stored(con, "diagnostics") for con in group]
+        for label, group in main.items()
+    }
     html = ""
     for label, group in fits.items():
         lines = [

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from .. import __version__
+from ..estimators.containers import stored
 from ..estimators.online_options import SHARE_OF_LARGEST
 from ..stats import Comparison
-from ..viz.checks import diagnostics_of
 from .items import bullets, heading, paragraph, table
 from .steps import cleaning_steps
 
@@ -98,7 +98,7 @@ def _data_text(results: list[Any]) -> str:
     # A saved result gives a missing rate back as text.
     rates = [r for con in results if isinstance(r := con.attrs.get("sfreq"), float)]
     rate = f" at {_span(rates, 'g')} Hz" if rates else ""
-    steps = cleaning_steps([diagnostics_of(con) for con in results])
+    steps = cleaning_steps([stored(con, "diagnostics") for con in results])
     done = [
         step if count == len(results) else f"In some recordings: {step}"
         for step, count in steps.items()
@@ -118,7 +118,7 @@ def _value(value: Any) -> str:
 
 
 def _fit_text(con: Any) -> str:
-    options, found = json.loads(con.attrs["settings"]), diagnostics_of(con)
+    options, found = stored(con, "settings"), stored(con, "diagnostics")
     said = {key: _value(value) for key, value in options.items()}
     paper = options.get("algorithm") == "paper"
     text = [
@@ -242,7 +242,7 @@ def _test_text(test: Comparison) -> str:
 def _settings_table(results: list[Any]) -> pd.DataFrame:
     values: dict[str, dict[str, None]] = {}
     for con in results:
-        options = dict(estimator=con.method) | json.loads(con.attrs["settings"])
+        options = dict(estimator=con.method) | stored(con, "settings")
         for key, value in options.items():
             values.setdefault(key, {})[str(value)] = None
     values.pop("n_jobs", None)

@@ -1,13 +1,12 @@
 """Mean and consensus graphs over subjects or epochs."""
 
-import json
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from ..estimators.containers import CARRIED, Graph, stack_times, to_connectivity
+from ..estimators.containers import CARRIED, Graph, stack_times, stored, to_connectivity
 from .sample import (
     Sample,
     as_results,
@@ -36,7 +35,7 @@ def _wrap(sample: Sample, summary: Summary, like: Any, measure: str) -> Any:
             bads=np.array(sample.names)[bad].tolist(),
             matrices={key: matrix[..., layer] for key, matrix in matrices.items()},
             method=like.method,
-            settings=json.loads(like.attrs.get("settings", "{}")),
+            settings=stored(like, "settings"),
             n_samples=round(np.nansum(sample.n_samples)),
             sfreq=like.attrs.get("sfreq"),
             n_epochs=len(sample),

@@ -1,13 +1,12 @@
 """From the user's lists of results to the cells and the design of a study."""
 
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from mne.utils import warn
 
-from ..estimators.containers import CARRIED
+from ..estimators.containers import CARRIED, stored
 from .design import Design, covariate_columns
 from .sample import Sample, as_results, count_graphs, gather, holds
 
@@ -37,7 +36,7 @@ def choose_quantities(results: Sequence[Any], quantity: str) -> list[str]:
 
 
 def _warn_of_settings(results: Sequence[Any]) -> None:
-    settings = [json.loads(con.attrs.get("settings", "{}")) for con in results]
+    settings = [stored(con, "settings") for con in results]
     for own, con in zip(settings, results, strict=True):
         own["sfreq"] = con.attrs.get("sfreq")
         # These change no unthresholded value.

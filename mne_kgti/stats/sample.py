@@ -1,6 +1,5 @@
 """Many results as one array, matched by channel name, with NaN for what is missing."""
 
-import json
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.resources import require_memory
-from ..estimators.containers import CARRIED, good_nodes
+from ..estimators.containers import CARRIED, good_nodes, stored
 from ..recording.conditions import Trials
 
 # The options that change what strength measures.
@@ -164,10 +163,6 @@ def epochs_by(trials: Trials, column: str) -> dict[Any, list[int]]:
     return {key: rows.index.tolist() for key, rows in groups}
 
 
-def _stored(con: Any, key: str) -> dict[str, Any]:
-    return json.loads(con.attrs.get(key, "{}"))
-
-
 def _check_alike(results: Sequence[Any]) -> None:
     first = results[0]
     axes = axes_of(first)
@@ -177,7 +172,7 @@ def _check_alike(results: Sequence[Any]) -> None:
                 f"Results of {first.method} and of {con.method} are on different "
                 "scales. Fit every recording with the same estimator."
             )
-        ours, theirs = _stored(first, "settings"), _stored(con, "settings")
+        ours, theirs = stored(first, "settings"), stored(con, "settings")
         if differing := [
             key for key in _SCALE_SETTINGS if ours.get(key) != theirs.get(key)
         ]:
@@ -216,7 +211,7 @@ def _facts(con: Any) -> tuple[float, float, float]:
     n_samples = con.attrs.get("n_samples", np.nan) / n_graphs
     if con.method != "KernelGraph":
         return n_samples, np.nan, np.nan
-    known = _stored(con, "diagnostics")
+    known = stored(con, "diagnostics")
     n_rows = known.get("n_rows", n_samples / con.attrs.get("n_averaged", 1))
     explained = list(known.get("variance_explained", {}).values()) or [np.nan]
     return n_samples, n_rows, max(1 - float(np.median(explained)), 1e-16)
@@ -242,7 +237,7 @@ def gather(results: Sequence[Any], keys: Sequence[str]) -> Sample:
                 con, key
             )
     n_samples, n_rows, unexplained = np.repeat(list(map(_facts, results)), counts, 0).T
-    unmixed = any(_stored(con, "diagnostics").get("unmixed") for con in results)
+    unmixed = any(stored(con, "diagnostics").get("unmixed") for con in results)
     return Sample(names, values, n_samples, n_rows, unexplained, axes, unmixed=unmixed)
 
 

@@ -1,12 +1,12 @@
 """How well the model fits each channel."""
 
-import json
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from ..estimators.containers import stored
 from .docs import fill_doc
 from .matrix import name_ticks
 from .panels import members
@@ -15,11 +15,6 @@ from .style import LINES, add_legend, finish, largest, make_axes, style_chart
 CHECKS = dict(
     variance_explained="Variance explained", whiteness="Residual autocorrelation"
 )
-
-
-def diagnostics_of(con: Any) -> dict[str, Any]:
-    """Return what a result records of its cleaning and its fit."""
-    return json.loads(getattr(con, "attrs", {}).get("diagnostics", "{}"))
 
 
 @fill_doc
@@ -44,7 +39,9 @@ def plot_checks(con: Any, *, axes: Any = None, show: bool = True) -> Figure:
         str(label): members(item)
         for label, item in (con.items() if isinstance(con, Mapping) else [("", con)])
     }
-    groups = {key: list(map(diagnostics_of, own)) for key, own in results.items()}
+    groups = {
+        key: [stored(c, "diagnostics") for c in own] for key, own in results.items()
+    }
     fits = [fit for group in groups.values() for fit in group]
     if not fits or not all(fit.keys() >= CHECKS.keys() for fit in fits):
         raise ValueError(

@@ -1,6 +1,5 @@
 """Turn results, and lists and dicts of them, into the panels of a figure."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import metrics
+from ..estimators.containers import stored
 from ..stats.sample import axes_of, is_result, mean_present
 
 GRAPHS = ("edges", "adjacency", "strength", "flow")
@@ -183,7 +183,7 @@ def moments(available: Any, times: Any) -> list[tuple[int, float | None]]:
 
 def _band_titles(con: Any, freqs: np.ndarray) -> list[str]:
     """Name bands by their limits where both are recorded, else by their centre."""
-    settings = json.loads(con.attrs.get("settings", "{}"))
+    settings = stored(con, "settings")
     lows, highs = (np.array(settings.get(key), float) for key in ("fmin", "fmax"))
     if lows.shape == highs.shape == freqs.shape and np.isfinite(lows + highs).all():
         return [f"{low:g}–{high:g} Hz" for low, high in zip(lows, highs, strict=True)]

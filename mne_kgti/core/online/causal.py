@@ -6,10 +6,9 @@ from typing import Self
 import numpy as np
 from scipy import ndimage, signal
 
-from ..spectrum import Spectrum, mains_lines, power_spectrum
+from ..spectrum import MAINS, Spectrum, fold, mains_lines, power_spectrum
 
 DRIFT_SECONDS, DRIFT_SAMPLES = 2.0, 512  # the baseline follows the longer of these
-MAINS = np.array([50.0, 60.0])
 RINGING_SECONDS = 0.4  # for which a notch lets a line through after a break
 NOTCH_HERTZ = 3.0  # a notch reaches about this far to each side of its line
 
@@ -17,12 +16,8 @@ NOTCH_HERTZ = 3.0  # a notch reaches about this far to each side of its line
 def _shown(spectrum: Spectrum, sfreq: float, candidates: np.ndarray) -> np.ndarray:
     """Return the mask of ``candidates`` that stand out, perhaps folded, as lines."""
     found = np.array([centre for centre, _ in mains_lines(spectrum, sfreq)])
-    near = np.abs(found[:, None] - _folded(candidates, sfreq))
+    near = np.abs(found[:, None] - fold(candidates, sfreq))
     return (near < max(1.5, 2 * spectrum.freqs[1])).any(axis=0)
-
-
-def _folded(hertz: np.ndarray, sfreq: float) -> np.ndarray:
-    return np.abs(hertz - sfreq * np.round(hertz / sfreq))
 
 
 def known_lines(lines: np.ndarray, data: np.ndarray, sfreq: float | None) -> np.ndarray:
@@ -102,7 +97,7 @@ class Cleaner:
         """Return the filter of channels that have long been heading for ``data``."""
         rate = sfreq or 0.0
         pole = 1 - 1 / max(DRIFT_SAMPLES, DRIFT_SECONDS * rate)
-        notches = [_notch(line, rate) for line in _folded(lines, rate or 1.0)]
+        notches = [_notch(line, rate) for line in fold(lines, rate or 1.0)]
         # Second order: a first-order filter turns a steady drift into an offset.
         sections = np.vstack([[1, -2, 1, 1, -2 * pole, pole**2], *notches])
         delays = np.zeros((len(sections), len(data), 2))

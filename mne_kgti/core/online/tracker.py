@@ -7,9 +7,10 @@ from typing import Self
 import numpy as np
 
 from ..resources import blas_threads
+from ..spectrum import MAINS
 from .beside import beside
 from .block import block_step
-from .causal import MAINS, Cleaner, known_lines
+from .causal import Cleaner, known_lines
 from .evidence import POWER, find_edges
 from .guard import Guard
 from .settings import Settings
