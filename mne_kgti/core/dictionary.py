@@ -1,12 +1,12 @@
 """Coherence dictionaries: rule (14) of the paper."""
 
-import numba
 import numpy as np
 
-from .lanes import LANES, fma, if_less, load, spread, store
+from .jit import compiled
+from .vectors import LANES, fma, if_less, load, spread, store
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _admit(points: np.ndarray, n_old: int, limit: float, nearest: np.ndarray) -> None:
     """Leave in ``nearest`` -1 for each atom; the first ``n_old`` columns are atoms."""
     n_dims, width = points.shape

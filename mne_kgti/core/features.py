@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from .dictionary import select_atoms
+from .jit import compiled, compiled_fast
 from .kernels import coherence_radius, kernel_matrix
 
 # Features are tabulated on this grid, in standard deviations, so that a long
@@ -29,7 +29,7 @@ class Kernel(NamedTuple):
     coherence: float
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def encode(x: np.ndarray) -> np.ndarray:
     """Return the nearest point of ``GRID`` for each standardised sample."""
     codes = np.empty(x.shape, np.uint16)
@@ -72,7 +72,7 @@ def learn_table(codes: np.ndarray, kernels: Sequence[Kernel]) -> np.ndarray:
     return table
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _gather(
     x: np.ndarray,
     codes: np.ndarray,
@@ -99,7 +99,7 @@ def _gather(
     return out
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled_fast
 def _add_terms(
     x: np.ndarray,
     codes: np.ndarray,

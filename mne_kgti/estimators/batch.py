@@ -52,6 +52,9 @@ class KernelGraph(BaseGraph):
         Channels, such as EOG or ECG, that are conditioned on but are not nodes.
     groups : dict | None
         Node names, each with a list of the channels that form that node.
+    keep : str | list of str | None
+        What not to clean: any of ``"timing"``, ``"mains"``, ``"glitches"``,
+        ``"drift"``, ``"evoked"`` and ``"heart"``, or ``"all"``.
     n_jobs : int | None
         The threads to use; None takes all cores. The result does not depend on it.
 
@@ -92,6 +95,7 @@ class KernelGraph(BaseGraph):
         fmax: float | Sequence[float] | None = None,
         confounds: Any = None,
         groups: Mapping[str, Sequence[str]] | None = None,
+        keep: str | Sequence[str] | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.kernel = kernel
@@ -106,6 +110,7 @@ class KernelGraph(BaseGraph):
         self.fmax = fmax
         self.confounds = confounds
         self.groups = groups
+        self.keep = keep
         self.n_jobs = n_jobs
 
     def _open(self, inst: Any, **selection: Any) -> Recording:

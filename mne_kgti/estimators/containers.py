@@ -9,6 +9,7 @@ import mne_connectivity as mc
 import numpy as np
 import pandas as pd
 
+from .. import __version__
 from ..recording.recording import Recording
 
 # What a result carries beside its measure, for comparisons without a threshold.
@@ -74,6 +75,7 @@ def _attributes(graphs: Sequence[Graph], measure: str) -> dict[str, Any]:
         method=first.method,
         n_epochs_used=sum(graph.n_epochs for graph in graphs),
         measure=measure,
+        version=__version__,
         bads=_to_json([name for name in first.names if name in bads]),
         # rename_nodes() knows nothing of bads, which these names keep pointing at.
         fitted_names=_to_json(list(first.names)),

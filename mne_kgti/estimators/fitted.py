@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.batch.resampling import resample_into, resampled_size
 from ..core.batch.target import TargetFit
 from ..core.features import GRID, Signals, encode
+from ..core.prepare.resampling import resample_into, resampled_size
 from .channels import Channels
-from .timing import Timing
+from .rate import Rate
 
 
 class Edge(NamedTuple):
@@ -42,7 +42,7 @@ class FittedModel:
     """
 
     channels: Channels
-    timing: Timing
+    rate: Rate
     sfreq: float | None
     depth: int
     nodes: np.ndarray
@@ -55,7 +55,7 @@ class FittedModel:
     def predict(self, data: np.ndarray) -> np.ndarray:
         """Predict one contiguous stretch of all the channels, in their own units."""
         out = np.full(data.shape, np.nan)
-        ratio, used, n = self.timing.ratio, self.channels.used, len(self.nodes)
+        ratio, used, n = self.rate.ratio, self.channels.used, len(self.nodes)
         size = resampled_size(data.shape[1], ratio)
         if size <= self.depth:
             return out
@@ -105,7 +105,7 @@ class FittedModel:
         )
         shown = np.abs(GRID) <= 3
         features = np.vstack([GRID, self.table[s]])[:, shown]
-        rate = self.timing.sfreq
+        rate = self.rate.sfreq
         return Edge(
             values=GRID[shown],
             response=effect[:, lag - 1] @ features,

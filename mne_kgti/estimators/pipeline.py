@@ -8,21 +8,21 @@ import numpy as np
 from mne.utils import logger
 
 from ..core.batch.graph import GraphFit, fit_graph, working_memory
-from ..core.batch.resampling import resampled_size
 from ..core.features import Signals, encode, learn_table, span_times
+from ..core.prepare.resampling import resampled_size
 from ..core.resources import MANY_CHANNELS, blas_threads, count_threads, require_memory
 from ..core.significance import discoveries
 from ..recording.inputs import with_confounds
 from ..recording.recording import Recording
 from ..recording.spans import scan
-from .batch_options import check_bands, check_kernels, check_options
 from .channels import assign_roles
 from .containers import Graph, expand
 from .fitted import FittedModel
-from .preparation import clean, load
+from .nodes import separate
+from .options import check_bands, check_kernels, check_options
+from .preparation import prepare
 from .progress import progress
-from .sources import separate
-from .timing import choose_depth, choose_timing
+from .rate import choose_depth, choose_rate
 
 
 class Pipeline:
@@ -48,7 +48,7 @@ class Pipeline:
         self.channels = assign_roles(
             recording, n_confounds, options["unmix"], options["groups"]
         )
-        self.timing = choose_timing(
+        self.rate = choose_rate(
             recording,
             self.channels,
             options["n_lags"],
@@ -59,17 +59,16 @@ class Pipeline:
         self._refuse_misfit(recording)
         many = len(recording.names) > MANY_CHANNELS
         with blas_threads(self.n_threads if many else 1):
-            self.data = load(recording, self.channels, self.timing.ratio)
-            clean(self.data, len(self.channels.node_of), self.timing.drift_window)
+            self.data = prepare(recording, self.channels, self.rate, options["keep"])
             self.sources = separate(self.data, self.channels)
         self._explain()
 
     def _refuse_misfit(self, recording: Recording) -> None:
         """Refuse too few samples or too many, before any is read."""
-        ratio, n_lags = self.timing.ratio, self.timing.n_lags
+        ratio, n_lags = self.rate.ratio, self.rate.n_lags
         n_used = len(self.channels.used)
         sizes = np.array([resampled_size(span.size, ratio) for span in recording.spans])
-        depth = choose_depth(sizes, self.timing, self.n_features)
+        depth = choose_depth(sizes, self.rate, self.n_features)
         require_memory(
             working_memory(n_used, self.n_features, sizes, n_lags, depth),
             f"A fit of {n_used} channels and {recording.n_samples} samples",
@@ -79,8 +78,8 @@ class Pipeline:
     def _explain(self) -> None:
         channels, notes = self.channels, self.data.notes
         notes[:0] = self.data.recording.notes
-        if self.timing.note:
-            notes.insert(0, self.timing.note)
+        if self.rate.note:
+            notes.insert(0, self.rate.note)
         if len(channels.eeg):
             notes.insert(0, "EEG was set to the average reference.")
         if channels.n_confounds:
@@ -115,7 +114,7 @@ class Pipeline:
     def fit(self, part: Recording | None = None) -> tuple[Graph, FittedModel]:
         """Fit a part. None fits the whole recording, and uses its signals up."""
         x, segments = self._signals(part)
-        depth = choose_depth(np.diff(segments).ravel(), self.timing, self.n_features)
+        depth = choose_depth(np.diff(segments).ravel(), self.rate, self.n_features)
         scale = np.sqrt(np.vecdot(x, x) / x.shape[1])
         moving = (scale > 0) & ~np.isin(self.sources.sensors, self._flat_in(part))
         nodes = self.sources.nodes[moving[: len(self.sources.nodes)]]
@@ -130,18 +129,18 @@ class Pipeline:
             fit = fit_graph(
                 signals,
                 nodes,
-                n_lags=self.timing.n_lags,
+                n_lags=self.rate.n_lags,
                 depth=depth,
                 cross_talk=self.sources.cross_talk[moving][: len(nodes)],
                 leakage=self.options["leakage"],
-                bands=None if self.bands is None else self.bands / self.timing.sfreq,
+                bands=None if self.bands is None else self.bands / self.rate.sfreq,
                 redundancy=self.data.redundancy,
                 n_threads=self.n_threads,
                 watch=partial(progress, label="Targets", total=len(nodes)),
             )
         model = FittedModel(
             channels=self.channels,
-            timing=self.timing,
+            rate=self.rate,
             sfreq=self.data.recording.sfreq,
             depth=depth,
             nodes=nodes,
@@ -155,7 +154,7 @@ class Pipeline:
 
     def _graph(self, fit: GraphFit, nodes: np.ndarray, part: Recording) -> Graph:
         """Name the nodes, and derive the measures that users see."""
-        names, rate = self.channels.node_names, self.timing.sfreq
+        names, rate = self.channels.node_names, self.rate.sfreq
         matrices = dict(fit.matrices)
         matrices["adjacency"] = discoveries(matrices["pvalue"], self.options["alpha"])
         matrices["delay"] = matrices.pop("lag") / (rate or 1.0)
@@ -194,8 +193,8 @@ class Pipeline:
                 silent=[names[i] for i in index[silent]],
                 working_sfreq=rate,
                 n_rows=fit.n_rows,
-                n_lags=self.timing.n_lags,
-                reach=rate and self.timing.n_lags / rate,
+                n_lags=self.rate.n_lags,
+                reach=rate and self.rate.n_lags / rate,
             ),
             freqs=freqs,
         )

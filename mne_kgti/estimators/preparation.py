@@ -3,18 +3,22 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..core.batch.evoked import remove_evoked
-from ..core.batch.resampling import resample_into, resampled_size
-from ..core.cleaning import find_glitches, remove_lines, remove_offsets
-from ..core.dropouts import runs
-from ..core.spectrum import Spectrum, mains_lines, power_spectrum
+from ..core.prepare.cleaning import find_glitches, remove_lines, remove_offsets
+from ..core.prepare.dropouts import runs
+from ..core.prepare.evoked import remove_evoked
+from ..core.prepare.resampling import resample_into, resampled_size
+from ..core.prepare.spectrum import Spectrum, mains_lines, power_spectrum
 from ..recording.overlap import cover, span_positions
 from ..recording.recording import Recording, Span
 from .channels import Channels
 from .progress import progress
+
+if TYPE_CHECKING:
+    from .rate import Rate
 
 _MAX_WINDOWS = 30
 _USUAL_RATE = 200.0  # sets the resolution of the search for lines in an array with none
@@ -208,3 +212,12 @@ def clean(prepared: Prepared, n_nodes: int, drift_window: int) -> None:
         _remove_evoked(prepared)
         if np.diff(prepared.segments()).sum() < prepared.valid.sum():
             prepared.notes.append("Samples that epochs share were counted once.")
+
+
+def prepare(
+    recording: Recording, channels: Channels, rate: "Rate", keep: Any = None
+) -> Prepared:
+    """Read the channels that take part at the working rate, and clean them."""
+    prepared = load(recording, channels, rate.ratio)
+    clean(prepared, len(channels.node_of), rate.drift_window)
+    return prepared

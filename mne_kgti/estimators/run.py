@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 from mne.utils import warn
 
-from ..core.cleaning import refuse_copies
 from ..core.online.paper import PaperState
 from ..core.online.settings import Settings
 from ..core.online.tracker import WARM_UP, TrackerState
+from ..core.prepare.cleaning import refuse_copies
 from ..core.resources import count_threads, require_memory
 from ..recording.feed import Feed, marked_bad, paper_scales
 from ..recording.recording import Recording

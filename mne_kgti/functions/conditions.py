@@ -11,7 +11,7 @@ from ..estimators.base import BaseGraph
 from ..estimators.containers import Graph, to_connectivity
 from ..estimators.progress import progress
 from ..recording.conditions import split_conditions
-from ..recording.parts import keep_clean
+from ..recording.cutting import keep_clean
 from ..recording.recording import Recording
 from .common import fresh_estimator
 

@@ -13,7 +13,7 @@ from ..core.resources import require_memory
 from ..estimators.base import BaseGraph
 from ..estimators.containers import Graph, stack_times
 from ..estimators.progress import progress
-from ..recording.parts import Windows, as_chunk, plan_windows, usable
+from ..recording.cutting import Windows, as_chunk, plan_windows, usable
 from ..recording.recording import Recording
 from .common import fresh_estimator
 

@@ -10,7 +10,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.dropouts import all_equal, flat_runs, held_runs, judge_dropouts, runs
+from ..core.prepare.dropouts import (
+    all_equal,
+    flat_runs,
+    held_runs,
+    judge_dropouts,
+    runs,
+)
 from .recording import Recording, Span
 from .spans import scan, without
 

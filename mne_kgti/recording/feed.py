@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import mne
 import numpy as np
 
-from ..core.dropouts import all_equal, runs
+from ..core.prepare.dropouts import all_equal, runs
 from .recording import Recording
 
 PIECE = 4096  # samples handed on at a time

@@ -8,7 +8,7 @@ import mne
 import numpy as np
 from mne.utils import logger
 
-from ..core.dropouts import runs
+from ..core.prepare.dropouts import runs
 from .recording import Recording, Span
 
 

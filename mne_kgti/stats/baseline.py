@@ -11,7 +11,7 @@ from ..estimators.base import BaseGraph
 from ..estimators.progress import progress
 from ..functions.common import fresh_estimator
 from ..functions.windows import fit_windows, stack_windows
-from ..recording.parts import Windows, plan_windows, trials
+from ..recording.cutting import Windows, plan_windows, trials
 from ..recording.recording import Recording
 from .blocks import needs_halves, replicate
 from .cells import make_cells, with_covariates

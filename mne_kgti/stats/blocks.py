@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import hadamard
 
-from ..recording.parts import join, pool
+from ..recording.cutting import join, pool
 from ..recording.recording import Recording
 
 N_BLOCKS, FEWEST_BLOCKS = 16, 8

@@ -12,7 +12,7 @@ from ..estimators.containers import to_connectivity
 from ..estimators.progress import progress
 from ..functions.common import fresh_estimator
 from ..recording.conditions import Trials, split_conditions
-from ..recording.parts import trials
+from ..recording.cutting import trials
 from ..recording.recording import Recording
 from .blocks import FEWEST_BLOCKS, N_BLOCKS, Replicates, needs_halves, replicate
 from .cells import make_cells

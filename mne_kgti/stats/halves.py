@@ -12,7 +12,7 @@ from ..estimators.base import BaseGraph
 from ..estimators.containers import Graph
 from ..estimators.progress import progress
 from ..functions.common import fresh_estimator
-from ..recording.parts import join, trials
+from ..recording.cutting import join, trials
 from .permutation import half_width
 from .sample import mean_present
 

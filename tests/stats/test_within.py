@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import mne_kgti as kg
+from mne_kgti.recording.cutting import trials
 from mne_kgti.recording.inputs import as_recording
-from mne_kgti.recording.parts import trials
 from mne_kgti.stats.blocks import replicate
 
 INFO = mne.create_info(4, 100.0, "seeg")

@@ -1,16 +1,16 @@
 """Short filters that whiten signals."""
 
-import numba
 import numpy as np
 from scipy import fft
 
 from ..features import spread_sample
+from ..jit import compiled_fast
 from ..resources import thread_map
 
 _EQUALISER_ORDER = 8
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled_fast
 def convolve(
     x: np.ndarray, taps: np.ndarray, shift: int, mask: np.ndarray, out: np.ndarray
 ) -> None:

@@ -8,7 +8,6 @@ when the samples are weighted by exp(iu source-past), which shows nonlinear link
 from dataclasses import replace
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from scipy import special
 
@@ -20,6 +19,7 @@ from ..features import (
     spread_sample,
     usable_spans,
 )
+from ..jit import compiled_fast
 from ..resources import thread_map
 from ..significance import chi2_tail, from_cauchy, to_cauchy
 from .correlation import correlate
@@ -59,7 +59,7 @@ class Asymmetry(NamedTuple):
     n_rows: int
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled_fast
 def _add_piece(
     x: np.ndarray,
     codes: np.ndarray,
@@ -124,7 +124,7 @@ def _add_piece(
                 sums[lag, s, c] += forward[s, c] - forward[c, s]
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled_fast
 def _add_squares(total: np.ndarray, contrasts: np.ndarray, sums: np.ndarray) -> None:
     """Add the squares of ``contrasts @ sums``, a few columns at a time."""
     for first in range(0, sums.shape[1], _PIECE):

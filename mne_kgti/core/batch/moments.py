@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from ..features import (
@@ -14,6 +13,7 @@ from ..features import (
     span_times,
     usable_spans,
 )
+from ..jit import compiled
 from .correlation import correlate
 
 # Every signal is treated as if it held this much white noise, in standard deviations.
@@ -43,7 +43,7 @@ class _Runs(NamedTuple):
     place: np.ndarray  # of each column that was asked for
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _runs(known: _Columns, asked: np.ndarray) -> _Runs:
     size = np.zeros(known.series[-1] + 1, np.int64)
     head = np.zeros_like(size)
@@ -69,7 +69,7 @@ def _runs(known: _Columns, asked: np.ndarray) -> _Runs:
     return _Runs(columns, ends, place)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _gram(
     known: _Columns,
     lagged: np.ndarray,

@@ -1,12 +1,12 @@
 """Least squares for one target that grows a few columns at a time."""
 
-import numba
 import numpy as np
 
+from ..jit import compiled_fast
 from .moments import Moments
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled_fast
 def _greedy(
     gram: np.ndarray,
     score: np.ndarray,

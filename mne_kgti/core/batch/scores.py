@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from ..features import CHANNEL, PARTNER
+from ..jit import compiled_fast
 from .regression import Regression
 
 TAPS = 6
@@ -44,7 +44,7 @@ class Scores(NamedTuple):
     projection: np.ndarray
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled_fast
 def _solve(
     matrix: np.ndarray, vector: np.ndarray, size: int, part: int
 ) -> tuple[float, float]:
@@ -77,7 +77,7 @@ def _solve(
     return partial, total
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled_fast
 def _lag_tests(
     cov: np.ndarray,
     score: np.ndarray,
@@ -129,7 +129,7 @@ def _lag_tests(
                     direction[kind, a * n_lags + i] = vector[i]
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled_fast
 def _orthonormal(vectors: np.ndarray) -> None:
     """Make the rows orthonormal in place, in order."""
     for i in range(len(vectors)):
@@ -142,7 +142,7 @@ def _orthonormal(vectors: np.ndarray) -> None:
                 vectors[i, k] -= weight * vectors[j, k]
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled_fast
 def _score_sources(
     basis: np.ndarray,
     inverse: np.ndarray,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..lanes import LANES
+from ..vectors import LANES
 from .lms import kernel_rows
 from .settings import Settings
 

@@ -1,9 +1,9 @@
 """Which of the tracker's coefficients are edges: a test that runs with the update."""
 
-import numba
 import numpy as np
 from scipy import special
 
+from ..jit import compiled_fast
 from ..significance import discoveries
 from .guard import Guard
 from .whitening import inverse
@@ -19,7 +19,7 @@ RECENT = 3  # "new" is this many times shorter than the memory
 POWER, NOISE, RETREAT, FULL_RETREAT = range(4)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled_fast
 def apply_change(
     alpha: np.ndarray,
     change: np.ndarray,

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-import numba
 import numpy as np
 
 from ..features import GRID
+from ..jit import compiled, compiled_fast
 from ..significance import chi2_tail, from_cauchy, to_cauchy
 from .whitening import Basis, filtered
 
@@ -16,7 +16,7 @@ _WEIGHTS = np.array([np.cos(0.9 * GRID), np.sin(0.9 * GRID)], np.float32)
 _LOW, _PER_SD, _LAST = GRID[0], 1 / (GRID[1] - GRID[0]), len(GRID) - 1
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled_fast
 def _weighted(
     values: np.ndarray, turns: np.ndarray, share: np.float32, out: np.ndarray, row: int
 ) -> None:
@@ -32,7 +32,7 @@ def _weighted(
         imag[t] = turns[0, t] * y + turns[1, t] * x
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled_fast
 def _factors(
     both: np.ndarray,
     usable: np.ndarray,
@@ -95,7 +95,7 @@ def _products(
     return forward.reshape(n_bins, -1, n, n), mirrored.reshape(n_bins, -1, n, n)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _accumulate(
     forward: np.ndarray,
     mirrored: np.ndarray,

@@ -3,7 +3,8 @@
 import numba
 import numpy as np
 
-from ..lanes import LANES, exp2, fma, if_less, load, spread, sqrt, store
+from ..jit import compiled
+from ..vectors import LANES, exp2, fma, if_less, load, spread, sqrt, store
 
 # Kernel values stop at 2 ** FLOOR: subnormal products are slow on many processors.
 FLOOR = -300.0
@@ -11,7 +12,7 @@ FLOOR = -300.0
 RUNAWAY = 100.0
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def kernel_rows(
     out: np.ndarray,
     data: np.ndarray,
@@ -46,7 +47,7 @@ def kernel_rows(
                 store(out, row * out.shape[1] + j, value)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def sweep(
     alpha: np.ndarray,
     kernels: np.ndarray,

@@ -6,8 +6,8 @@ from threading import Event
 
 import numpy as np
 
-from ..lanes import LANES, aligned_zeros
 from ..resources import thread_map
+from ..vectors import LANES, aligned_zeros
 from .columns import Columns
 from .lms import sweep
 from .settings import Settings

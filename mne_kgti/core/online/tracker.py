@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
+from ..prepare.spectrum import MAINS
 from ..resources import blas_threads
-from ..spectrum import MAINS
 from .beside import beside
 from .block import block_step
 from .causal import Cleaner, known_lines

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Self
 
-import numba
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import signal
 
 from ..dictionary import select_atoms
 from ..features import GRID, encode, learn_table
+from ..jit import compiled
 from ..kernels import coherence_radius
 from .beside import beside
 from .settings import Settings
@@ -46,7 +46,7 @@ def inverse(values: np.ndarray) -> np.ndarray:
     return np.divide(1.0, values, out=np.zeros(values.shape), where=values > 0)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _bin_lags(
     codes: np.ndarray, tables: np.ndarray, edges: np.ndarray, out: np.ndarray
 ) -> None:

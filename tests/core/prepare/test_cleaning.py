@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from mne_kgti.core.batch import resampling
-from mne_kgti.core.batch.evoked import remove_evoked
-from mne_kgti.core.cleaning import find_glitches, remove_lines, remove_offsets
-from mne_kgti.core.spectrum import band_edge, mains_lines, power_spectrum
+from mne_kgti.core.prepare import resampling
+from mne_kgti.core.prepare.cleaning import find_glitches, remove_lines, remove_offsets
+from mne_kgti.core.prepare.evoked import remove_evoked
+from mne_kgti.core.prepare.spectrum import band_edge, mains_lines, power_spectrum
 
 
 def noise(*shape, seed=0):

@@ -14,8 +14,8 @@ from scipy import linalg, optimize, special
 from sklearn.decomposition import fastica
 from sklearn.exceptions import ConvergenceWarning
 
+from ..batch.autoregression import source_gains
 from ..features import span_times, spread_sample, usable_spans
-from .autoregression import source_gains
 
 _RANK_TOLERANCE = 1e-10  # of the largest variance; single precision leaves 1e-14
 _MAX_ORDER = 8

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, special
 
-from .filters import prediction_filters
+from ..batch.filters import prediction_filters
 
 _BATCH = 256
 _ROUNDS = 2

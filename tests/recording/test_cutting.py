@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mne_kgti.recording.cutting import plan_windows, pool, stretches, trials
 from mne_kgti.recording.inputs import as_recording
-from mne_kgti.recording.parts import plan_windows, pool, stretches, trials
 
 
 def clock(n_times, holes=()):

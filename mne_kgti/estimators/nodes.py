@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.batch.unmixing import unmix
-from ..core.cleaning import refuse_copies
 from ..core.features import span_times, spread_sample
+from ..core.prepare.cleaning import refuse_copies
+from ..core.prepare.unmixing import unmix
 from .channels import Channels
 from .preparation import Prepared, remove_mains
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.batch.resampling import simple_ratio
-from ..core.spectrum import band_edge, share_above
+from ..core.prepare.resampling import simple_ratio
+from ..core.prepare.spectrum import band_edge, share_above
 from ..recording.recording import Recording
 from .base import REACH_SAMPLES, REACH_SECONDS
-from .batch_options import MAX_LAGS
 from .channels import Channels
+from .options import MAX_LAGS
 from .preparation import sample_spectrum
 
 _ENOUGH_LAGS = 12.5  # the rate is divided as long as this many lags span the reach
@@ -20,7 +20,7 @@ _MIN_ROWS = 30
 _SCARCE = 2000  # samples
 
 
-class Timing(NamedTuple):
+class Rate(NamedTuple):
     """The working rate, over the recorded one and in hertz, and what follows."""
 
     ratio: Fraction
@@ -30,20 +30,20 @@ class Timing(NamedTuple):
     note: str | None
 
 
-def choose_timing(
+def choose_rate(
     recording: Recording,
     channels: Channels,
     n_lags: int | None,
     max_delay: float | None,
     bands: np.ndarray | None,
-) -> Timing:
+) -> Rate:
     """Cover the reach with a few lags, at a rate that the signal fills."""
     if max_delay is not None:
         recording.require_sfreq("max_delay")
     longest = max(span.size for span in recording.spans)
     fewest = max(1, min(REACH_SAMPLES, longest // 3))
     if (sfreq := recording.sfreq) is None:
-        return Timing(Fraction(1), None, n_lags or fewest, 2048, None)
+        return Rate(Fraction(1), None, n_lags or fewest, 2048, None)
     reach = n_lags / sfreq if n_lags else max_delay or REACH_SECONDS
     ratio, reason, drift_seconds = Fraction(1), None, 8.0
     if bands is not None:
@@ -85,12 +85,12 @@ def choose_timing(
         f"The data were resampled to {working:g} Hz, {reason}." if ratio < 1 else None
     )
     window = max(round(drift_seconds * working), 64 if bands is not None else 512)
-    return Timing(ratio, working, lags, window, note)
+    return Rate(ratio, working, lags, window, note)
 
 
-def choose_depth(sizes: np.ndarray, timing: Timing, n_features: int) -> int:
+def choose_depth(sizes: np.ndarray, rate: Rate, n_features: int) -> int:
     """Return the own past for segments of ``sizes``, or refuse too few samples."""
-    n_lags = timing.n_lags
+    n_lags = rate.n_lags
     # The length of the segment that the middle sample lies in.
     ordered = np.sort(np.append(sizes, 0))
     typical = ordered[np.searchsorted(ordered.cumsum(), ordered.sum() / 2)]
@@ -106,7 +106,7 @@ def choose_depth(sizes: np.ndarray, timing: Timing, n_features: int) -> int:
         return depth
 
     def recorded(count: int) -> int:
-        return ceil(count / timing.ratio)
+        return ceil(count / rate.ratio)
 
     remedy = "shorten the reach with max_delay or n_lags. Arrays are (channels, times)."
     if len(sizes) > 1 and sizes.max() <= n_lags:

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mne_kgti.core.dropouts import flat_runs, judge_dropouts
+from mne_kgti.core.prepare.dropouts import flat_runs, judge_dropouts
 
 
 @given(st.lists(st.integers(1, 30), min_size=1, max_size=12), st.integers(3, 25))

@@ -1,0 +1,1 @@
+"""From samples as recorded to the signals that are fitted, one stage a file."""
