@@ -16,6 +16,8 @@ _KRAMER = (
 _SRU = "sakhanna/SRU_for_GCI/7fe4b24880a947056d7753cf51f69d5e4f0ee5fb/data"
 # The start of a local name, and the "repository/commit/path" that it stands for.
 _ORIGINS = {
+    "aparc/": "mne-tools/mne-testing-data/e31ecb0ab137b3d89c938d0985d42f1d2ffb2bad/"
+    "subjects/fsaverage/label/",
     "kramer2008/layout": f"{_KRAMER}/PLV Functional Network/layout",
     "kramer2008/": f"{_KRAMER}/",
     "msu/": "MOHITDADHICH29/MAJOR-PROJECT/36ba0812a6ab7a27a83a0a16acc80c3844e7fbfe/"
