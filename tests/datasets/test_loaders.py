@@ -95,3 +95,13 @@ def test_ford_subjects_from_a_spreadsheet(tmp_path):
     path.write_text("subject,group\n1,0\n2,3\n")
     with pytest.raises(ValueError, match="group of 0"):
         datasets.read_ford_subjects(path)
+
+
+@pytest.mark.parametrize("turn", [np.asarray, np.transpose])
+@pytest.mark.parametrize(("header", "index"), [(1, 0), (0, 1), (1, 1)])
+def test_kramer_headers_and_indices_are_no_samples(tmp_path, turn, header, index):
+    clip = np.random.default_rng(0).integers(-900, 900, (76, 100))
+    table = np.pad(clip.astype(float), [(1, 0), (1, 0)])
+    table[0, 1:], table[1:, 0] = np.arange(100) / 400, np.arange(76)
+    np.savetxt(tmp_path / "sz1_pre.dat", turn(table[1 - header :, 1 - index :]), "%g")
+    np.testing.assert_allclose(datasets.read_kramer(tmp_path).get_data()[0] * 1e6, clip)

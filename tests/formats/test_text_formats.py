@@ -146,3 +146,20 @@ def test_fif_is_opened_by_content_not_by_name(tmp_path):
     mne.io.RawArray(np.ones((2, 9)), info).save(tmp_path / "b-epo.fif", verbose="error")
     assert read_recording(tmp_path / "a.fif").get_data().shape == (3, 2, 9)
     assert read_recording(tmp_path / "b-epo.fif").get_data().shape == (2, 9)
+
+
+@pytest.mark.parametrize("line", [0, 5, 40])
+@pytest.mark.parametrize("plain", ["523", "523.25"])
+@pytest.mark.parametrize("odd", ["1,045", '"-1,045"', "1,045.50"])
+def test_a_thousands_separator_is_no_decimal_mark(tmp_path, line, plain, odd):
+    lines = [plain] * 64
+    lines[line] = odd
+    (tmp_path / "s.eea").write_text("\n".join(lines))
+    with pytest.raises(ValueError, match=f"Line {line + 1} .* thousands"):
+        read_eea(tmp_path / "s.eea", n_times=4)
+
+
+def test_three_decimals_after_a_comma_are_read_when_any_line_settles_it(tmp_path):
+    (tmp_path / "s.eea").write_text("1,045\n" * 63 + "0,250\n")
+    data = 1e6 * read_eea(tmp_path / "s.eea", n_times=4).get_data()
+    assert data[[0, -1], -1] == pytest.approx([1.045, 0.25])
