@@ -32,7 +32,7 @@ def main(args: argparse.Namespace) -> int:
 
     from ..cohort.job import Job
     from ..cohort.outputs import to_csv
-    from ..cohort.run import as_paths
+    from ..cohort.scheduling import as_paths
     from .render import extras
 
     if args.seed < 0:

@@ -58,7 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     """Run each file, and say what became of it."""
     from ..cohort.job import Job
-    from ..cohort.run import as_paths, assign_folders, run_jobs
+    from ..cohort.scheduling import as_paths, assign_folders, run_jobs
     from .channels import prepare, read_montage
     from .render import extras
 

@@ -5,7 +5,7 @@ from .components import Component
 from .conditions import compare_conditions
 from .export import to_dataframe, to_networkx
 from .groups import compare_groups, compare_interaction, correlate_score
-from .halves import Reliability, reliability
+from .repeatability import Reliability, reliability
 
 __all__ = [
     "Comparison",

@@ -17,8 +17,8 @@ from .blocks import needs_halves, replicate
 from .cells import make_cells, with_covariates
 from .comparison import Comparison
 from .design import Design
+from .inference import run_tests
 from .sample import Sample, axes_of, is_result, mean_present
-from .testing import run_tests
 
 Baseline = tuple[float | None, float | None]
 

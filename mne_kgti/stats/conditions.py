@@ -10,6 +10,7 @@ import numpy as np
 from ..estimators.base import BaseGraph
 from ..estimators.containers import to_connectivity
 from ..estimators.progress import progress
+from ..formats.recordings import read_if_path
 from ..functions.common import fresh_estimator
 from ..recording.conditions import Trials, split_conditions
 from ..recording.cutting import trials
@@ -140,6 +141,7 @@ def compare_conditions(
     selections = {a: a, b: b} if named else dict(a=a, b=b)
     if not is_result(inst):
         model = fresh_estimator(estimator, **options)
+        inst = read_if_path(inst)
         whole = model._open(
             inst, picks=picks, tmin=tmin, tmax=tmax, sfreq=sfreq, names=names
         )

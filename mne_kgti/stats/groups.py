@@ -9,8 +9,8 @@ import numpy as np
 from .cells import make_cells, require_pairs, with_covariates
 from .comparison import Comparison
 from .design import Design
+from .inference import run_tests
 from .sample import Sample
-from .testing import run_tests
 
 
 def compare_two(

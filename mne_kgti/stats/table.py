@@ -58,20 +58,20 @@ def densities(
     return shares
 
 
-def bracket(
+def density_variants(
     cells: Mapping[str, Sample], contrast: Contrast, design: Design, threshold: float
 ) -> list[np.ndarray]:
-    """Return the densities under each doubt that a difference must survive.
+    """Return the densities at each of the thresholds at which they must differ.
 
     Noise carries links across a threshold, upwards or downwards, and more of them in a
     short recording.
     """
     stray = STRAY_DENSITY * design.effect[:, None] / design.spread
-    doubts = []
+    variants = []
     for handicap in (-HANDICAP, HANDICAP):
         shares = contrast(list(densities(cells, threshold, handicap).values()))
-        doubts += [shares.reshape(len(shares), -1) + s * stray for s in (-1, 1)]
-    return doubts
+        variants += [shares.reshape(len(shares), -1) + s * stray for s in (-1, 1)]
+    return variants
 
 
 def effect_columns(effect: Effect, scale: float = 1.0) -> dict[str, np.ndarray]:

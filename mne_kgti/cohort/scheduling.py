@@ -18,6 +18,7 @@ import mne
 from ..core.resources import count_threads
 from ..estimators.base import BaseGraph
 from ..estimators.progress import progress
+from ..formats.bids import absolute_path
 from ..functions.common import fresh_estimator
 from .job import Job, Outcome
 
@@ -50,7 +51,7 @@ class Cohort(list[Any]):
 
 
 def as_paths(files: Any) -> list[Path]:
-    """Return absolute paths. Links stay: their targets may have lost the extension."""
+    """Return the absolute paths of one file or of several."""
     items = [files] if isinstance(files, str | os.PathLike | mne.io.BaseRaw) else files
     paths = []
     for item in items:
@@ -59,7 +60,7 @@ def as_paths(files: Any) -> list[Path]:
                 f"files must be paths, got {type(item).__name__}. Pass loaded data to "
                 "kernel_connectivity(), or save them first."
             )
-        paths.append(Path(os.path.abspath(Path(item).expanduser())))
+        paths.append(absolute_path(item))
     if not paths:
         raise ValueError("There are no files. Check the folder and the pattern.")
     return paths
@@ -153,7 +154,8 @@ def run_cohort(
     files : list of path-like | dict of list
         The recordings, or the recordings of each group: whatever
         :func:`mne.io.read_raw` or :func:`mne.read_epochs` opens, ``.eea`` files, and
-        the button-tone study's CSV files.
+        the button-tone study's CSV files. A ``BIDSPath``, or a file in a BIDS folder,
+        gets its types, bad channels, positions, events and line frequency.
     estimator : KernelGraph | OnlineKernelGraph | None
         The method and its settings. None is ``KernelGraph()``.
     out : path-like | None

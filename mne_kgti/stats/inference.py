@@ -17,9 +17,9 @@ from .imbalance import UNEVEN_NOISE, VERY_UNEVEN_NOISE, allow_for_amount, noise_
 from .permutation import Effect, Tested, describe, permute
 from .sample import Sample, mean_present
 from .table import (
-    bracket,
     common_threshold,
     densities,
+    density_variants,
     effect_columns,
     make_index,
     make_table,
@@ -141,7 +141,7 @@ def run_tests(
     floor = 0.0
     if guarded and ratio > UNEVEN_NOISE:
         floor = min([edges.pvalue.min(), *(c.pvalue for c in components)])
-    doubts = bracket(cells, contrast, design, threshold)
+    variants = density_variants(cells, contrast, design, threshold)
     shares = densities(cells, threshold)
     density = _columns(contrast(list(shares.values())))
 
@@ -169,7 +169,7 @@ def run_tests(
         table=make_table(
             shares,
             describe(density, design),
-            np.maximum(permute(doubts, model, versions).pvalue, floor),
+            np.maximum(permute(variants, model, versions).pvalue, floor),
             threshold,
             len(names),
             axes,
