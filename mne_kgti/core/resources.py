@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 from numbers import Integral
 from pathlib import Path
@@ -15,6 +15,14 @@ from threadpoolctl import ThreadpoolController
 
 # Up to here BLAS gains nothing from threads, which then spin and slow our own.
 MANY_CHANNELS = 100
+
+_MEMBERSHIP, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+# For control groups of version 2 and of version 1: the controller's name, the file of
+# the limit, and the statistic of the memory that the group cannot give back.
+_CONTROLLERS = {
+    "": ("memory.max", "anon"),
+    "memory": ("memory.limit_in_bytes", "total_rss"),
+}
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -66,18 +74,40 @@ def thread_map(
         pool.shutdown(cancel_futures=True)
 
 
+def _words(file: Path) -> list[str]:
+    """Return the words of a file that only some systems have."""
+    with suppress(OSError):
+        return file.read_text().split()
+    return []
+
+
+def _room_in_groups() -> Iterator[int]:
+    """Yield the bytes left under each control group that holds this process.
+
+    A scheduler sets its limit on the job's group, which may be far above the task's.
+    """
+    for line in _words(_MEMBERSHIP):
+        controller, _, path = line.partition(":")[2].partition(":")
+        if controller not in _CONTROLLERS:
+            continue
+        limit_file, held = _CONTROLLERS[controller]
+        own = Path(path.lstrip("/"))
+        for group in (own, *own.parents):
+            folder = _GROUPS / controller / group
+            if (limit := "".join(_words(folder / limit_file))).isdigit():
+                words = _words(folder / "memory.stat")
+                statistics = dict(zip(words[::2], words[1::2], strict=True))
+                yield int(limit) - int(statistics.get(held, 0))
+
+
 def available_memory() -> int:
     """Return the bytes that this process can still take, under any cap."""
     process = psutil.Process()
-    room = [psutil.virtual_memory().available]
+    room = [psutil.virtual_memory().available, *_room_in_groups()]
     if hasattr(process, "rlimit"):
         cap = process.rlimit(psutil.RLIMIT_AS)[0]
         if cap != psutil.RLIM_INFINITY:
             room.append(cap - process.memory_info().vms)
-    # Containers and job schedulers cap memory where psutil does not look.
-    cgroup = Path("/sys/fs/cgroup/memory.max")
-    if cgroup.exists() and (limit := cgroup.read_text().strip()).isdigit():
-        room.append(int(limit) - process.memory_info().rss)
     return int(max(0, min(room)))
 
 

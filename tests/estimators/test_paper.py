@@ -12,6 +12,7 @@ from scipy.io import loadmat, whosmat
 from sklearn.base import clone
 
 import mne_kgti as kg
+from mne_kgti.core import resources
 from mne_kgti.core.online import columns, tiles
 
 from_paper = kg.OnlineKernelGraph.from_paper
@@ -216,3 +217,12 @@ def test_data_in_the_wrong_units_are_noticed(scale, word):
 def test_a_transposed_array_is_refused():
     with pytest.raises(ValueError, match="transpose"):
         from_paper("ecog").fit(noise().T)
+
+
+def test_the_memory_check_counts_the_lags(monkeypatch):
+    monkeypatch.setattr(resources, "available_memory", lambda: 10**8)
+    x = 1e3 * noise(8, 1500)  # every sample becomes an atom
+    with pytest.warns(RuntimeWarning, match="too narrow"):
+        from_paper("eeg", bandwidth=1e-6).fit(x)
+    with pytest.raises(MemoryError, match="lower coherence or n_lags"):
+        from_paper("eeg", n_lags=900).fit(x)

@@ -131,20 +131,22 @@ class PaperState:
         bounds = np.searchsorted(self.owner, np.arange(len(channels) + 1))
         lagged = times[:, None] - np.arange(depth)
         firsts = np.searchsorted(times, wakes)
-        found = []
+        found, n_atoms = [], len(self.owner)
         for row, kernel in enumerate(settings.dictionaries):
             channel = channels[row]
             n_lags, first = settings.n_lags[channel], firsts[channel]
             points = data[channel].take(lagged[first:, :n_lags])
             old = self.atoms[bounds[row] : bounds[row + 1], :n_lags]
             found.append(first + admitted(points, old, coherence_radius(*kernel)))
+            n_atoms += len(found[-1])
+            # An atom has a value for each lag and each target, in up to four copies.
+            require_memory(
+                32.0 * n_atoms * (depth + len(data)),
+                f"A model of {n_atoms} atoms or more, with n_lags={depth},",
+                "Raise bandwidth, or lower coherence or n_lags.",
+            )
         rows = np.concatenate(found)
         owner = np.repeat(np.arange(len(found)), [len(some) for some in found])
-        require_memory(
-            32.0 * (len(self.owner) + len(owner)) * len(data),
-            f"A model of {len(self.owner) + len(owner)} atoms",
-            "Raise bandwidth, or lower coherence or n_lags.",
-        )
         atoms = data[channels[owner, None], lagged[rows]]
         at = bounds[owner + 1]
         grown = replace(
