@@ -19,7 +19,8 @@ class Canvas:
     """The geometry of a panel. All sizes are in data units, so any axes will do.
 
     A strip under the sensors holds the key, which is taller for ``circles`` than for
-    colours, and a line above them holds a note.
+    colours, and a line above them holds a note. ``rim`` leaves room around a circle's
+    names, and ``extent`` is the least half-width and half-height.
     """
 
     def __init__(
@@ -28,6 +29,8 @@ class Canvas:
         show_names: bool | Sequence[str] | None = None,
         inches: float | None = None,
         circles: bool = False,
+        rim: float = 0.0,
+        extent: float | None = None,
     ) -> None:
         self.layout, self.show_names, self.circles = layout, show_names, circles
         count = len(layout.names)
@@ -43,12 +46,17 @@ class Canvas:
         margin = self.radius + 1.4 * height
         if layout.kind == "circle" and show_names is not False:
             margin = self.radius + max(widest, height) + 0.04
+        margin += rim
         reach = dict(head=(1.1, 1.13), line=(1.0, 0.5), circle=(1 + margin, 1 + margin))
         x, y = reach.get(layout.kind, (1.0, 0.2))
+        if extent is not None:
+            x = y = extent + margin
         self.half_width = max(np.abs(layout.xy[:, 0]).max() + margin, x)
         self.top = max(layout.xy[:, 1].max() + margin, y)
         self.bottom = min(layout.xy[:, 1].min() - margin, -y)
         self._size_key_text(self.inches)
+        if layout.sides:
+            self.top += 1.2 * self.text
 
     def _size_key_text(self, inches: float) -> None:
         self.text = 2 * self.half_width * 8.3 / (72 * inches)
@@ -84,12 +92,17 @@ class Canvas:
             write(ax, (0, self.top + 0.9 * self.text), note, height, color=MUTED)
         if self.layout.kind == "head":
             _draw_head(ax)
-        elif (
-            self.layout.kind != "circle"
-        ):  # a frame parts it from its key and neighbours
+        elif self.layout.kind in ("plane", "line"):
+            # A frame parts it from its key and neighbours.
             x = 0.995 * self.half_width * np.array([-1, 1, 1, -1, -1])
             ends = np.array([self.bottom, self.top])[[0, 0, 1, 1, 0]]
             ax.plot(x, ends, color=MISSING, lw=0.6, zorder=1, clip_on=False)
+        inset = 0.8 if self.layout.kind == "brain" else 0.98
+        for x, side, label in zip(
+            (-inset, inset), ("left", "right"), self.layout.sides or (), strict=False
+        ):
+            corner = x * self.half_width, self.top - 0.7 * self.text
+            write(ax, corner, label, self.text, ha=side, weight="bold", gid="side")
         if self.layout.parked.any():
             y = self.layout.xy[self.layout.parked, 1].max() + self.radius + 0.02
             ax.plot([-1, 1], [y, y], color=MUTED, lw=0.5, ls=":", zorder=1)

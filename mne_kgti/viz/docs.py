@@ -23,13 +23,19 @@ _SHARED = dict(
         The top of the scale, to share it between figures.""",
     times="""times : float | array-like | None
         For a result with a time axis, the times to draw, in seconds. None takes four,
-        evenly spaced.""",
+        evenly spaced.
+    freqs : float | array-like | None
+        For a result with bands or frequencies, those to draw, in hertz. None takes
+        all of up to eight, and else four, evenly spaced.""",
     pos="""pos : array-like | dict | "circle" | None
         Positions in place of those of ``info``: (n_nodes, 2) or (n_nodes, 3) in the
-        result's order, or a dict by channel name.
-    show_names : bool | list of str | None
+        result's order, or a dict by channel name.""",
+    show_names="""show_names : bool | list of str | None
         The channels to name. None names all of up to 100, and else the 12 that stand
         out most. A name that would cover another is left out.""",
+    highlight="""highlight : list of str | dict | None
+        Nodes to mark, or several named lists of them, as in
+        ``{"Onset zone": [...], "Resected": [...]}``.""",
     axes="""axes : Axes | list of Axes | None
         Where to draw, one for each panel. None makes a new figure.
     show : bool
@@ -37,6 +43,9 @@ _SHARED = dict(
     figure="""matplotlib.figure.Figure
         The figure.""",
 )
+
+
+_SHARED["pos"] += "\n    " + _SHARED["show_names"]
 
 
 def fill_doc(function: _Function) -> _Function:

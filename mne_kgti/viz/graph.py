@@ -12,7 +12,6 @@ from matplotlib.figure import Figure
 from .arrows import draw_arrows
 from .canvas import Canvas, discs
 from .docs import fill_doc
-from .layout import make_layout
 from .panels import Panel, as_panels, missing_nodes
 from .style import BLUE, INK, colors_for, finish, measure_label, scale_tops
 
@@ -28,6 +27,7 @@ def plot_graph(
     scale: str = "common",
     vmax: float | None = None,
     times: Any = None,
+    freqs: Any = None,
     pos: Any = None,
     show_names: bool | Sequence[str] | None = None,
     axes: Any = None,
@@ -52,15 +52,23 @@ def plot_graph(
     -------
     %(figure)s
     """
-    panels, n_cols = as_panels(con, times=times)
+    panels, n_cols = as_panels(con, times=times, freqs=freqs)
     check_max_edges(max_edges)
-    tops = scale_tops([edge_weights(panel) for panel in panels], scale, vmax)
-    canvas = Canvas(make_layout(panels[0].names, info, pos), show_names)
+    tops = arrow_scales(panels, scale, vmax)
+    canvas = Canvas(panels[0].layout(info, pos), show_names)
     figure, grid = canvas.axes(axes, len(panels), n_cols)
-    binary = vmax is None and all(is_binary(panel.matrix) for panel in panels)
     for ax, panel, top in zip(grid, panels, tops, strict=True):
-        draw_graph(ax, canvas, panel, None if binary else top, max_edges)
+        draw_graph(ax, canvas, panel, top, max_edges)
     return finish(figure, show)
+
+
+def arrow_scales(
+    panels: Sequence[Panel], scale: str, vmax: float | None
+) -> Sequence[float | None]:
+    """Return the top of each panel's colours; None where all arrows are alike."""
+    tops = scale_tops([edge_weights(panel) for panel in panels], scale, vmax)
+    binary = vmax is None and all(is_binary(panel.matrix) for panel in panels)
+    return [None] * len(panels) if binary else tops
 
 
 def check_max_edges(max_edges: int | None) -> None:
@@ -119,16 +127,25 @@ def draw_dots(
 
 
 def draw_graph(
-    ax: Axes, canvas: Canvas, panel: Panel, top: float | None, max_edges: int | None
+    ax: Axes,
+    canvas: Canvas,
+    panel: Panel,
+    top: float | None,
+    max_edges: int | None,
+    *,
+    keyed: bool = True,
 ) -> None:
-    """Draw one panel of arrows: coloured up to ``top``, or all alike without one."""
+    """Draw one panel of arrows: coloured up to ``top``, or all alike without one.
+
+    Of several views of one graph, only one is ``keyed``, with its count and colours.
+    """
     weights = edge_weights(panel)
     sources, targets = strongest(weights, max_edges)
     values = weights[sources, targets]
     untested = panel.measure in ("strength", "flow")
     noun = "untested pair" if untested else "edge"
     note = count_note(len(values), int(np.count_nonzero(weights)), noun)
-    canvas.begin(ax, panel.title, note)
+    canvas.begin(ax, panel.title, note if keyed else "")
     alpha = opacity(len(values))
     if top is None:
         sizes, fill = np.full(len(values), 0.5), to_rgba_array(BLUE, alpha)
@@ -140,7 +157,8 @@ def draw_graph(
         # Here most pairs have some value, and one near 0 is no finding.
         if untested or len(panel.graphs) > 1:
             fill[:, 3] *= np.clip(5 * sizes, 0.15, 1)
-        canvas.color_key(ax, colors, measure_label(panel.measure))
+        if keyed:
+            canvas.color_key(ax, colors, measure_label(panel.measure))
     heads = draw_arrows(ax, canvas, sources, targets, sizes, fill)
     load = np.abs(weights)
     draw_dots(

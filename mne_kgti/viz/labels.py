@@ -1,6 +1,6 @@
 """Channel names that scale with the layout and keep out of each other's way."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -72,15 +72,36 @@ def chosen_nodes(
 ) -> np.ndarray:
     """Return the nodes to name, most important first."""
     order = np.argsort(-np.nan_to_num(rank), kind="stable")
+    if show_names is None and layout.kind == "brain":  # projections are crowded
+        return (
+            order[:_HUBS]
+            if len(order) <= _HUBS
+            else order[:_HUBS][rank[order[:_HUBS]] > 0]
+        )
     if show_names is None:
         roomy = len(order) <= _ALL_NAMED or layout.kind == "circle"
         return order if roomy else order[:_HUBS]
     if isinstance(show_names, bool):
         return order if show_names else order[:0]
-    wanted = [show_names] if isinstance(show_names, str) else list(show_names)
-    if unknown := [name for name in wanted if name not in layout.names]:
-        raise ValueError(f"show_names has channels that the result lacks: {unknown}.")
-    return np.array([layout.names.index(name) for name in wanted], dtype=int)
+    return find_nodes(layout.names, show_names, "show_names")
+
+
+def find_nodes(names: Sequence[str], wanted: Sequence[str], option: str) -> np.ndarray:
+    """Return the indices of some nodes, or name the ``option`` that has others."""
+    wanted = [wanted] if isinstance(wanted, str) else list(map(str, wanted))
+    if unknown := [name for name in wanted if name not in names]:
+        raise ValueError(f"{option} has channels that the result lacks: {unknown}.")
+    return np.array([names.index(name) for name in wanted], dtype=int)
+
+
+def highlighted(
+    names: Sequence[str], highlight: Sequence[str] | Mapping[str, Sequence[str]] | None
+) -> dict[str, np.ndarray]:
+    """Return the nodes of each set that the user wants marked."""
+    if highlight is None:
+        return {}
+    sets = highlight if isinstance(highlight, Mapping) else {"Highlighted": highlight}
+    return {str(k): find_nodes(names, nodes, "highlight") for k, nodes in sets.items()}
 
 
 def name_nodes(

@@ -8,7 +8,7 @@ import mne
 import numpy as np
 from scipy.spatial import KDTree
 
-from .positions import flatten, neighbour_gaps, sensor_positions
+from .positions import Sides, flatten, neighbour_gaps, sensor_positions
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,12 +17,14 @@ class Layout:
 
     Attributes
     ----------
-    kind : "head" | "plane" | "line" | "circle"
+    kind : "head" | "plane" | "line" | "circle" | "brain"
         What the nodes lie on.
     parked : ndarray of bool
         The nodes without a position, which wait in rows below the others.
     spacing : float
         The distance between neighbours, where they are fairly close.
+    sides : tuple of str | None
+        What lies at the left and at the right, such as ``("L", "R")``.
     """
 
     names: list[str]
@@ -30,23 +32,32 @@ class Layout:
     kind: str
     parked: np.ndarray
     spacing: float
+    sides: Sides = None
 
 
-def make_layout(names: Sequence[str], info: Any = None, pos: Any = None) -> Layout:
-    """Place nodes by ``pos``, else by ``info`` or their names, else on a circle."""
+def as_info(info: Any) -> mne.Info | None:
+    """Return an Info, or that of a recording, and refuse anything else."""
     info = getattr(info, "info", info)
     if info is not None and not isinstance(info, mne.Info):
         raise TypeError(
             f"info must be an mne.Info or None, got {type(info).__name__}. Give "
             "explicit positions as pos=."
         )
+    return info
+
+
+def make_layout(names: Sequence[str], info: Any = None, pos: Any = None) -> Layout:
+    """Place nodes by ``pos``, else by ``info`` or their names, else on a circle."""
+    info = as_info(info)
     names = _named(list(names), info)
     if isinstance(pos, str) and pos == "circle":
         return _circle(names)
     if pos is None:
-        xy, on_head = sensor_positions(names, info)
+        xy, on_head, sides = sensor_positions(names, info)
     else:
-        xy, on_head = _explicit(names, pos), False
+        xy, on_head, sides = explicit_positions(names, pos), False, None
+        if xy.shape[1] == 3:
+            xy, sides = flatten(xy)
     known = np.isfinite(xy).all(axis=1)
     if len(np.unique(xy[known], axis=0)) < 2:
         return _circle(names)
@@ -63,7 +74,7 @@ def make_layout(names: Sequence[str], info: Any = None, pos: Any = None) -> Layo
     xy[known] = placed
     floor = min(placed[:, 1].min(), -1.0 if on_head else -0.3)
     xy[~known] = _rows(int((~known).sum()), floor - 0.3 - spacing / 2)
-    return Layout(names, xy, kind, ~known, spacing)
+    return Layout(names, xy, kind, ~known, spacing, sides)
 
 
 def _named(names: list[str], info: mne.Info | None) -> list[str]:
@@ -74,7 +85,8 @@ def _named(names: list[str], info: mne.Info | None) -> list[str]:
     return list(info["ch_names"]) if info["nchan"] == len(names) else names
 
 
-def _explicit(names: list[str], pos: Any) -> np.ndarray:
+def explicit_positions(names: list[str], pos: Any) -> np.ndarray:
+    """Return the user's 2D or 3D point for each node; NaN where there is none."""
     expected = (
         f'pos must be "circle", an array of shape ({len(names)}, 2) or '
         f"({len(names)}, 3) in the result's order, or a dict by channel name"
@@ -88,7 +100,7 @@ def _explicit(names: list[str], pos: Any) -> np.ndarray:
         raise ValueError(f"{expected}; got {np.shape(pos) or repr(pos)}.")
     points = np.array(pos, dtype=float)
     points[~np.isfinite(points).all(axis=1)] = np.nan
-    return points if points.shape[1] == 2 else flatten(points)
+    return points
 
 
 def _ring(count: int) -> np.ndarray:

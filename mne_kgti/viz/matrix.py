@@ -41,6 +41,7 @@ def plot_matrix(
     scale: str = "common",
     vmax: float | None = None,
     times: Any = None,
+    freqs: Any = None,
     axes: Any = None,
     show: bool = True,
 ) -> Figure:
@@ -59,7 +60,7 @@ def plot_matrix(
     -------
     %(figure)s
     """
-    panels, n_cols = as_panels(con, measures=None, times=times)
+    panels, n_cols = as_panels(con, measures=None, times=times, freqs=freqs)
     names, measure = panels[0].names, panels[0].measure
     values = [panel.matrix for panel in panels]
     binary = measure in (None, "adjacency") and all(map(is_binary, values))

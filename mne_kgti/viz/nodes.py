@@ -12,7 +12,6 @@ from .. import metrics
 from ..stats.sample import mean_present
 from .canvas import Canvas, discs
 from .docs import fill_doc
-from .layout import make_layout
 from .panels import Panel, as_panels
 from .style import BLUE, INK, MUTED, colors_for, finish, scale_tops
 
@@ -29,6 +28,7 @@ def plot_degree(
     scale: str = "common",
     vmax: float | None = None,
     times: Any = None,
+    freqs: Any = None,
     pos: Any = None,
     show_names: bool | Sequence[str] | None = None,
     axes: Any = None,
@@ -55,12 +55,12 @@ def plot_degree(
     %(figure)s
     """
     panels, n_cols = as_panels(
-        con, measures=("edges", "adjacency", "strength"), times=times
+        con, measures=("edges", "adjacency", "strength"), times=times, freqs=freqs
     )
     weighted = weighted or panels[0].measure == "strength"
     values = [node_degrees(panel, direction, weighted) for panel in panels]
     tops = scale_tops(values, scale, vmax)
-    canvas = Canvas(make_layout(panels[0].names, info, pos), show_names, circles=True)
+    canvas = Canvas(panels[0].layout(info, pos), show_names, circles=True)
     figure, grid = canvas.axes(axes, len(panels), n_cols)
     label = "Total " if direction == "total" else f"{direction.capitalize()}-"
     label += "strength" if weighted else "degree"
@@ -90,6 +90,7 @@ def plot_flow(
     scale: str = "common",
     vmax: float | None = None,
     times: Any = None,
+    freqs: Any = None,
     pos: Any = None,
     show_names: bool | Sequence[str] | None = None,
     axes: Any = None,
@@ -114,7 +115,10 @@ def plot_flow(
     %(figure)s
     """
     panels, n_cols = as_panels(
-        con, measures=("flow", "edges", "strength", "adjacency"), times=times
+        con,
+        measures=("flow", "edges", "strength", "adjacency"),
+        times=times,
+        freqs=freqs,
     )
     if panels[0].measure == "flow":
         label = "Net flow (red sends, blue receives)"
@@ -123,7 +127,7 @@ def plot_flow(
         label = "Sent − received"
         values = [mean_present(metrics.net_flow(p.graphs), 0) for p in panels]
     tops = scale_tops(values, scale, vmax)
-    canvas = Canvas(make_layout(panels[0].names, info, pos), show_names)
+    canvas = Canvas(panels[0].layout(info, pos), show_names)
     figure, grid = canvas.axes(axes, len(panels), n_cols)
     for ax, panel, value, top in zip(grid, panels, values, tops, strict=True):
         canvas.begin(ax, panel.title)

@@ -1,7 +1,8 @@
 """Turn results, and lists and dicts of them, into the panels of a figure."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,16 +10,19 @@ import numpy as np
 from .. import metrics
 from ..estimators.containers import stored
 from ..stats.sample import axes_of, is_result, mean_present
+from .layout import Layout, make_layout
 
 GRAPHS = ("edges", "adjacency", "strength", "flow")
 N_SNAPSHOTS = 4
+_ALL_BANDS = 8
 
 
 @dataclass(frozen=True, eq=False)
 class Panel:
     """The graphs that one panel averages, as (graphs, source, target).
 
-    Missing pairs and the diagonal are NaN.
+    Missing pairs and the diagonal are NaN. ``positions`` are those that a result
+    between sources carries, in head coordinates.
     """
 
     series: str
@@ -26,6 +30,12 @@ class Panel:
     names: list[str]
     measure: str | None
     time: float | None = None
+    positions: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def layout(self, info: Any, pos: Any) -> Layout:
+        """Place the nodes by ``pos``, else by their own positions, else by ``info``."""
+        own = self.positions or None
+        return make_layout(self.names, info, own if pos is None else pos)
 
     @property
     def matrix(self) -> np.ndarray:
@@ -56,14 +66,18 @@ def members(item: Any, measures: Sequence[str] = GRAPHS) -> list[Any]:
 
 
 def as_panels(
-    con: Any, *, measures: Sequence[str] | None = GRAPHS, times: Any = None
+    con: Any,
+    *,
+    measures: Sequence[str] | None = GRAPHS,
+    times: Any = None,
+    freqs: Any = None,
 ) -> tuple[list[Panel], int | None]:
     """Return panels over the same nodes, and their number of columns if it is set.
 
     ``measures`` are those that can be drawn, best first; None allows any.
     """
     rows = [
-        list(_panels(item, [str(key)], measures or GRAPHS, times))
+        list(_panels(item, [str(key)], measures or GRAPHS, times, freqs))
         for key, item in (con.items() if isinstance(con, Mapping) else [("", con)])
     ]
     panels = [panel for row in rows for panel in row]
@@ -81,8 +95,12 @@ def as_panels(
             ", which cannot share a figure. Plot them one at a time."
         )
     names = _union([panel.names for panel in panels])
+    positions = _mean_positions(panels)
     panels = [
-        replace(p, graphs=_align(p.graphs, p.names, names), names=names) for p in panels
+        replace(
+            p, graphs=_align(p.graphs, p.names, names), names=names, positions=positions
+        )
+        for p in panels
     ]
     grid = len(rows) > 1 and len(rows[0]) > 1 and len(set(map(len, rows))) == 1
     return panels, len(rows[0]) if grid else None
@@ -90,6 +108,15 @@ def as_panels(
 
 def _union(lists: Sequence[Sequence[str]]) -> list[str]:
     return list(dict.fromkeys(name for names in lists for name in names))
+
+
+def _mean_positions(panels: Sequence[Panel]) -> dict[str, np.ndarray]:
+    """Return the mean position of each node, over the panels that place it."""
+    found: dict[str, list[np.ndarray]] = {}
+    for panel in panels:
+        for name, point in panel.positions.items():
+            found.setdefault(name, []).append(point)
+    return {name: mean_present(np.array(own), 0) for name, own in found.items()}
 
 
 def _align(graphs: np.ndarray, names: list[str], union: list[str]) -> np.ndarray:
@@ -103,13 +130,13 @@ def _align(graphs: np.ndarray, names: list[str], union: list[str]) -> np.ndarray
 
 
 def _panels(
-    item: Any, path: list[str], measures: Sequence[str], times: Any
+    item: Any, path: list[str], measures: Sequence[str], times: Any, freqs: Any
 ) -> Iterator[Panel]:
     if isinstance(item, Mapping):
         for key, inner in item.items():
-            yield from _panels(inner, [*path, str(key)], measures, times)
+            yield from _panels(inner, [*path, str(key)], measures, times, freqs)
         return
-    split = [list(_split(con, times)) for con in members(item, measures)]
+    split = [list(_split(con, times, freqs)) for con in members(item, measures)]
     if len({tuple(panel.title for panel in panels) for panels in split}) > 1:
         raise ValueError(
             "The results in a list are averaged, so they need the same bands and "
@@ -122,7 +149,13 @@ def _panels(
         if len(graphs) > 1:
             mean = f"mean of {len(graphs)}"
             title = f"{title} ({mean})" if title else f"{mean} graphs".capitalize()
-        yield replace(group[0], series=title, graphs=graphs, names=names)
+        yield replace(
+            group[0],
+            series=title,
+            graphs=graphs,
+            names=names,
+            positions=_mean_positions(group),
+        )
 
 
 def unfold(con: Any) -> np.ndarray:
@@ -181,25 +214,45 @@ def moments(available: Any, times: Any) -> list[tuple[int, float | None]]:
     return [(0, None)]
 
 
-def _band_titles(con: Any, freqs: np.ndarray) -> list[str]:
+def band_titles(con: Any, freqs: np.ndarray | None) -> list[str]:
     """Name bands by their limits where both are recorded, else by their centre."""
     settings = stored(con, "settings")
+    if freqs is None:  # one band, or none
+        low, high = (settings.get(key) for key in ("fmin", "fmax"))
+        if low is not None and high is not None:
+            return [f"{low:g}–{high:g} Hz"]
+        return [f"Above {low:g} Hz" if low else f"Below {high:g} Hz" if high else ""]
     lows, highs = (np.array(settings.get(key), float) for key in ("fmin", "fmax"))
     if lows.shape == highs.shape == freqs.shape and np.isfinite(lows + highs).all():
         return [f"{low:g}–{high:g} Hz" for low, high in zip(lows, highs, strict=True)]
     return [slice_title(freq, None) for freq in freqs]
 
 
-def _split(con: Any, times: Any) -> Iterator[Panel]:
+def _chosen_bands(available: np.ndarray | None, freqs: Any) -> list[int]:
+    if available is None:
+        if freqs is not None:
+            raise ValueError("freqs is for a result with bands or frequencies.")
+        return [0]
+    if freqs is None and len(available) <= _ALL_BANDS:
+        return list(range(len(available)))
+    return nearest(available, freqs, "freqs")
+
+
+def _split(con: Any, times: Any, freqs: Any) -> Iterator[Panel]:
     """Yield a panel for each band and chosen time of one result."""
     data = unfold(con)
     names, measure, axes = list(map(str, range(data.shape[-1]))), None, {}
+    positions = {}
     if is_result(con):
         names, measure = list(map(str, con.names)), con.attrs.get("measure")
         axes = axes_of(con)
+        points = np.array(json.loads(con.attrs.get("positions", "[]")), float)
+        positions = dict(zip(names, points, strict=False))
         if measure == "delay" and not isinstance(con.attrs.get("sfreq"), float):
             measure = "lag"  # an array without a rate gives delays in samples
-    bands = _band_titles(con, axes["freqs"]) if "freqs" in axes else [""]
-    for band, title in zip(data, bands, strict=True):
+    titles = band_titles(con, axes.get("freqs"))
+    for band in _chosen_bands(axes.get("freqs"), freqs):
         for index, time in moments(axes.get("times"), times):
-            yield Panel(title, band[index], names, measure, time)
+            yield Panel(
+                titles[band], data[band, index], names, measure, time, positions
+            )

@@ -8,19 +8,22 @@ import mne
 import numpy as np
 from scipy.spatial import KDTree
 
-_INSIDE = {"ecog", "seeg", "dbs"}
+# What lies at the left and at the right of a flat view, where that is known.
+Sides = tuple[str, str] | None
+INSIDE = {"ecog", "seeg", "dbs"}
 _ALIASES = dict(t3="t7", t4="t8", t5="p7", t6="p8")
 _REFERENCES = dict(a1="t9", a2="t10", m1="tp9", m2="tp10")
 
 
 def sensor_positions(
     names: Sequence[str], info: mne.Info | None
-) -> tuple[np.ndarray, bool]:
-    """Return (channels, 2) with NaN where unknown, and whether they lie on a head."""
-    points, types = _recorded(names, info)
+) -> tuple[np.ndarray, bool, Sides]:
+    """Return (channels, 2) or NaN, whether that is on a head, and its two sides."""
+    points, types = recorded_positions(names, info)
     known = np.isfinite(points[:, 0])
-    if _INSIDE & set(types[known]):
-        return flatten(points), False
+    if INSIDE & set(types[known]):
+        xy, sides = flatten(points)
+        return xy, False, sides
     guessed, n_pairs = _from_names(names)
     guessed[~np.isin(types, ["eeg", "csd", "eog", "misc", ""])] = np.nan
     # A few matches prove nothing: depth contacts and dense caps have a "C3" too.
@@ -29,13 +32,13 @@ def sensor_positions(
     named = len(matched) > len(names) / 2 and len(rows) > 1
     # MNE gives a bipolar channel its anode's place; midway is truer.
     if named and (known.sum() < 2 or n_pairs > len(names) / 2):
-        return _on_head(guessed, helmet=False), True
+        return _on_head(guessed, helmet=False), True, None
     if not known.any() or np.ptp(points[known, 2]) == 0 == points[known, 2][0]:
-        return points[:, :2], False
-    return _on_head(points, helmet=bool({"mag", "grad"} & set(types))), True
+        return points[:, :2], False, None
+    return _on_head(points, helmet=bool({"mag", "grad"} & set(types))), True, None
 
 
-def _recorded(
+def recorded_positions(
     names: Sequence[str], info: mne.Info | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the 3D position and the type that ``info`` gives to each name."""
@@ -47,7 +50,7 @@ def _recorded(
     places = np.array([channel["loc"][:3] for channel in info["chs"]], dtype=float)
     # Zeros mean "unknown", except for the one corner of a grid drawn from the origin.
     zero = ~places.any(axis=1)
-    if zero.sum() > 1 or not _INSIDE & set(np.array(kinds)[zero]):
+    if zero.sum() > 1 or not INSIDE & set(np.array(kinds)[zero]):
         places[zero] = np.nan
     places[~np.isfinite(places).all(axis=1)] = np.nan
     for i, name in enumerate(names):
@@ -107,31 +110,53 @@ def _on_head(points: np.ndarray, *, helmet: bool) -> np.ndarray:
     return xy
 
 
-def flatten(points: np.ndarray) -> np.ndarray:
-    """View 3D contacts, upright, from the side that keeps them furthest apart."""
+def flatten(points: np.ndarray) -> tuple[np.ndarray, Sides]:
+    """View 3D contacts, upright, so that they stay apart and left is on the left."""
     known = points[np.isfinite(points[:, 0])]
     if len(known) < 2:
-        return points[:, :2]
-    centre = known.mean(axis=0)
+        return points[:, :2], None
     variances, directions = np.linalg.eigh(np.cov(known.T))
-    if variances[1] <= 1e-4 * variances[2]:  # one straight shaft, first contact left
-        along = (points - known[0]) @ directions[:, 2]
-        along *= np.sign((centre - known[0]) @ directions[:, 2]) or 1.0
-        return np.column_stack([along, 0 * along])
-    if np.ptp(known[:, 2]) == 0:
-        return points[:, :2]
-    views = [_view(normal, centre) for normal in [directions[:, 0], *np.eye(3)]]
+    if variances[1] <= 1e-4 * variances[2]:  # one straight shaft
+        along = _rightwards(directions[:, 2])
+        return points @ np.column_stack([along, np.zeros(3)]), _sides(along, known)
+    if np.ptp(known[:, 2]) == 0:  # a drawing, which says nothing of the sides
+        return points[:, :2], None
+    # Any but a view from behind or above could lay one hemisphere over the other.
+    normals = list(np.eye(3)[1:])
+    if _hemisphere(known) or variances[0] <= 1e-2 * variances[1]:
+        normals = [directions[:, 0], *np.eye(3)]
+    views = [_view(normal) for normal in normals]
     gaps = [np.percentile(neighbour_gaps(known @ view), 20) for view in views]
-    return points @ views[int(np.argmax(gaps))]
+    view = views[int(np.argmax(gaps))]
+    return points @ view, _sides(view[:, 0], known)
 
 
-def _view(normal: np.ndarray, centre: np.ndarray) -> np.ndarray:
-    """Return the (3, 2) right and up of a viewer outside the head."""
-    from_above = abs(normal[2]) > 0.8
-    normal = normal * (np.sign(normal[2] if from_above else normal @ centre) or 1.0)
-    right = np.cross([0, 1, 0] if from_above else [0, 0, 1], normal)
-    right /= np.linalg.norm(right)
-    return np.column_stack([right, np.cross(normal, right)])
+def _rightwards(direction: np.ndarray) -> np.ndarray:
+    """Turn a direction to the right; failing that, to the front or upwards."""
+    return direction * np.sign(direction[np.abs(direction) > 1e-6][0])
+
+
+def _view(normal: np.ndarray) -> np.ndarray:
+    """Return the (3, 2) directions that point right and up in a flat view."""
+    upright = np.array([0, 1, 0] if abs(normal[2]) > 0.8 else [0, 0, 1])
+    up = upright - (upright @ normal) * normal
+    up /= np.linalg.norm(up)
+    return np.column_stack([_rightwards(np.cross(up, normal)), up])
+
+
+def _hemisphere(points: np.ndarray) -> str:
+    """Return "L" or "R" if all the points lie on that side, or else nothing."""
+    return "L" if points[:, 0].max() < 0 else "R" if points[:, 0].min() > 0 else ""
+
+
+def _sides(right: np.ndarray, points: np.ndarray) -> Sides:
+    """Name the ends of the anatomical axis that is closest to ``right``."""
+    axis, side = int(np.abs(right).argmax()), _hemisphere(points)
+    if axis == 0:
+        return "L", "R"
+    ends = ("posterior", "anterior") if axis == 1 else ("inferior", "superior")
+    first, second = ends if right[axis] > 0 else ends[::-1]
+    return f"{side} {first}".strip(), f"{side} {second}".strip()
 
 
 def neighbour_gaps(xy: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ from mne.viz.utils import plt_show
 # Okabe and Ito's colours, which stay apart under every common colour blindness.
 BLUE, RED = "#0072B2", "#D55E00"
 LINES = (BLUE, RED, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+HIGHLIGHT = ("#009E73", "#0072B2", "#CC79A7", "#000000")  # apart from SEQUENTIAL
 INK, MUTED, MISSING = "#222222", "#707070", "#C8C8C8"
 # The palest part is cut off, so that a weak arrow still shows on white.
 SEQUENTIAL = ListedColormap(
@@ -36,6 +37,7 @@ _LABELS = dict(
     delay="Delay (s)",
     lag="Delay (samples)",
     flow="Net flow",
+    floor="Floor of the strength",
 )
 
 

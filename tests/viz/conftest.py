@@ -73,3 +73,21 @@ def legible():
         return [text.get_text() for text in texts]
 
     return check
+
+
+@pytest.fixture(scope="session")
+def arrow_ends(drawn):
+    """Find the nodes that a panel's arrows run between, as (source, target)."""
+
+    def find(ax):
+        nodes = drawn(ax, "nodes").get_offsets()
+        polygons = [path.vertices[:-1] for path in drawn(ax, "edges").get_paths()]
+        return {
+            tuple(
+                int(np.linalg.norm(nodes - end, axis=1).argmin())
+                for end in (polygon[0], polygon[len(polygon) // 2])
+            )
+            for polygon in polygons
+        }
+
+    return find
