@@ -164,11 +164,11 @@ def main(args: argparse.Namespace) -> int:
     with mne.use_log_level("warning"):
         inst, info, is_file = _open(args)
         if model and args.resume and is_file:
-            if model._run.feed.clock >= inst.n_times:
+            if model.state_.feed.clock >= inst.n_times:
                 raise ValueError(
                     f"The model in {out} has reached the end of this file."
                 )
-            inst.crop(tmin=inst.times[model._run.feed.clock])
+            inst.crop(tmin=inst.times[model.state_.feed.clock])
         stream = kg.kernel_connectivity_stream(
             inst,
             model,

@@ -1,20 +1,24 @@
 """The online estimator: one pass of group zero-attracting kernel LMS."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import fields
 from os import PathLike
 from typing import Any, Self
 
 import mne
 import numpy as np
+from mne.utils import warn
 from sklearn.utils.validation import check_is_fitted
 
+from ..formats.recordings import read_if_path
 from ..recording.inputs import as_recording
 from ..recording.recording import Recording
 from .base import BaseGraph
+from .checkpoint import read_checkpoint, write_checkpoint
 from .containers import Graph
-from .online_options import PRESETS
+from .online_options import PRESETS, OnlineOptions, plain
 from .progress import progress
-from .run import Run
+from .running_model import RunningModel
 
 
 class OnlineKernelGraph(BaseGraph):
@@ -75,6 +79,8 @@ class OnlineKernelGraph(BaseGraph):
     history_, dictionary_history_, history_samples_ : ndarray
         With ``history``: the strengths, the dictionary sizes and the number of samples
         at each snapshot, which is their first axis.
+    state_ : object
+        All that was learnt, as :meth:`save` writes it. Its layout may change.
     """
 
     def __init__(
@@ -126,42 +132,26 @@ class OnlineKernelGraph(BaseGraph):
             raise ValueError(f"name must be one of {tuple(PRESETS)}, got {name!r}.")
         return cls(**PRESETS[name] | overrides)
 
-    def _options(self) -> dict[str, Any]:
-        """Return the options as plain values, which compare and save as they are."""
-        return {name: _plain(getattr(self, name)) for name in _OPTIONS}
+    def _options(self) -> OnlineOptions:
+        return OnlineOptions(
+            *(plain(getattr(self, f.name)) for f in fields(OnlineOptions))
+        )
 
     def _fit(self, recording: Recording) -> None:
         recording.require_graph()
-        run = Run.start(recording, self._options())
-        run.require_enough(recording)
-        self._consume(run, recording)
-        run.check_bandwidth()
-        self._run = run
+        state = RunningModel.start(recording, self._options())
+        state.require_enough(recording)
+        _learn_with_progress(state, recording)
+        if complaint := state.learner.complaint(state.settings, state.feed.n_samples):
+            warn(complaint, module="mne_kgti")
+        self.state_ = state
 
-    def _consume(self, run: Run, recording: Recording) -> None:
-        steps = run.learn(recording)
-        if recording.n_samples < 1000:  # a bar would cost more than the work
-            sum(steps)
-            return
-        with progress(None, "Samples", recording.n_samples) as bar:
-            for size in steps:
-                bar.update(size)
-
-    def _resume(self, recording: Recording, named: bool) -> Run:
-        """Return a run that can take ``recording``, leaving the model as it is."""
-        if not self.__sklearn_is_fitted__():
-            return Run.start(recording, self._options())
-        self._run.check(recording, named)
-        return self._run.fork(self._options())
-
-    def _follow(self, recording: Recording, named: bool, every: int) -> Iterator[None]:
-        """Learn from a chunk, pausing each time that ``every`` samples are complete."""
-        run = self._resume(recording, named)
-        for _ in run.learn(recording, [every]):
-            if run.feed.n_samples % every == 0:
-                self._run = run.fork(run.options)
-                yield
-        self._run = run
+    def _resume(self, recording: Recording, named: bool) -> RunningModel:
+        """Return a state that can take ``recording``, leaving the model as it is."""
+        if "state_" not in vars(self):
+            return RunningModel.start(recording, self._options())
+        self.state_.check(recording, named)
+        return self.state_.fork(self._options())
 
     @mne.verbose
     def partial_fit(
@@ -197,10 +187,11 @@ class OnlineKernelGraph(BaseGraph):
         self
             The estimator.
         """
+        inst = read_if_path(inst)
         recording = as_recording(inst, picks=picks, sfreq=sfreq, names=names)
-        run = self._resume(recording, names is not None or recording.info is not None)
-        self._consume(run, recording)
-        self._run = run
+        state = self._resume(recording, names is not None or recording.info is not None)
+        _learn_with_progress(state, recording)
+        self.state_ = state
         return self
 
     def predict(self, inst: Any, *, picks: Any = None) -> np.ndarray | list[np.ndarray]:
@@ -219,13 +210,13 @@ class OnlineKernelGraph(BaseGraph):
             In the shape and units of the data; a list if epochs differ in length. NaN
             for bad channels and bad samples, and where the lags are not all there.
         """
-        run = self._fitted()
+        state, inst = self._fitted(), read_if_path(inst)
         if picks is None and isinstance(inst, mne.io.BaseRaw | mne.BaseEpochs):
-            picks = [name for name in run.names if name in inst.ch_names] or None
-        padding = None if run.options["algorithm"] == "paper" else ()
+            picks = [name for name in state.names if name in inst.ch_names] or None
+        padding = None if state.learner.literal else ()
         recording = as_recording(inst, picks=picks, dropouts=padding)
-        run.check(recording, recording.info is not None)
-        return recording.map_spans(run.predict)
+        state.check(recording, recording.info is not None)
+        return recording.map_spans(state.predict)
 
     def save(self, fname: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write a checkpoint, from which :func:`~mne_kgti.read_model` resumes.
@@ -237,28 +228,23 @@ class OnlineKernelGraph(BaseGraph):
         overwrite : bool
             Whether a file of that name may be replaced.
         """
-        from .checkpoint import write_run
+        write_checkpoint(fname, self._fitted().fork(self._options()), overwrite)
 
-        write_run(fname, self._fitted().fork(self._options()), overwrite)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return "_run" in vars(self)
-
-    def _fitted(self) -> Run:
-        if not self.__sklearn_is_fitted__():
+    def _fitted(self) -> RunningModel:
+        if "state_" not in vars(self):
             check_is_fitted(self)
-        return self._run
+        return self.state_
 
     def _graph(self) -> Graph:
-        return self._fitted().graph(_plain(self.threshold))
+        return self._fitted().graph(plain(self.threshold))
 
-    def _snapshots(self, part: int, shape: tuple[int, ...]) -> np.ndarray:
-        run = self._fitted()
-        if not (run.history or self.history):
+    def _snapshots(self, part: str, shape: tuple[int, ...]) -> np.ndarray:
+        history = self._fitted().history
+        if not (history or self.history):
             raise AttributeError(
                 "No history was kept. Set history= to a number of samples, and refit."
             )
-        return np.array([entry[part] for entry in run.history]).reshape(-1, *shape)
+        return np.array([getattr(one, part) for one in history]).reshape(-1, *shape)
 
     @property
     def names_(self) -> list[str]:
@@ -273,7 +259,7 @@ class OnlineKernelGraph(BaseGraph):
     @property
     def adjacency_(self) -> np.ndarray:
         """The edges, as [source, target]."""
-        return self._fitted().adjacency(self.strength_, self.threshold)
+        return self._graph().matrices["adjacency"]
 
     @property
     def dictionary_sizes_(self) -> np.ndarray:
@@ -288,23 +274,60 @@ class OnlineKernelGraph(BaseGraph):
     @property
     def history_samples_(self) -> np.ndarray:
         """The number of samples at each snapshot."""
-        return self._snapshots(0, ())
+        return self._snapshots("n_samples", ())
 
     @property
     def history_(self) -> np.ndarray:
         """The strengths at each snapshot."""
-        return self._snapshots(1, (len(self.names_),) * 2)
+        return self._snapshots("strength", (len(self.names_),) * 2)
 
     @property
     def dictionary_history_(self) -> np.ndarray:
         """The dictionary sizes at each snapshot."""
-        return self._snapshots(2, (len(self.names_),))
+        return self._snapshots("sizes", (len(self.names_),))
 
 
-_OPTIONS = tuple(OnlineKernelGraph().get_params())  # asked once: it is slow for a chunk
+def _learn_with_progress(state: RunningModel, recording: Recording) -> None:
+    steps = state.learn(recording)
+    if recording.n_samples < 1000:  # a bar would cost more than the work
+        sum(steps)
+        return
+    with progress(None, "Samples", recording.n_samples) as bar:
+        for size in steps:
+            bar.update(size)
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, list | tuple | range):
-        return [_plain(item) for item in value]
-    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+def follow_chunk(
+    model: OnlineKernelGraph, recording: Recording, named: bool, every: int
+) -> Iterator[Graph]:
+    """Learn from a chunk, and yield the graph at each multiple of ``every`` samples."""
+    state = model._resume(recording, named)
+    for _ in state.learn(recording, [every]):
+        if state.feed.n_samples % every == 0:
+            model.state_ = state.fork(state.options)
+            yield model._graph()
+    model.state_ = state
+
+
+def carry_over(fitted: OnlineKernelGraph, model: OnlineKernelGraph) -> None:
+    """Let ``model`` go on from what ``fitted`` has learnt, with its own options."""
+    model.state_ = fitted._fitted().fork(model._options())
+
+
+def read_model(fname: str | PathLike[str]) -> OnlineKernelGraph:
+    """Read a checkpoint that :meth:`OnlineKernelGraph.save` wrote.
+
+    Parameters
+    ----------
+    fname : path-like
+        The file. Reading it runs no code from it.
+
+    Returns
+    -------
+    OnlineKernelGraph
+        The model, ready to go on from the sample where it was saved.
+    """
+    state = read_checkpoint(fname)
+    model = OnlineKernelGraph(**vars(state.options))
+    model.state_ = state
+    return model

@@ -12,7 +12,8 @@ from ..core.lasso import group_lasso_path, group_norms
 from ..core.resources import blas_threads, count_threads, require_memory
 from ..estimators.online import OnlineKernelGraph
 from ..estimators.progress import progress
-from ..estimators.run import Run
+from ..estimators.running_model import RunningModel
+from ..formats.recordings import read_if_path
 from ..recording.inputs import as_recording
 from ..recording.recording import Recording
 from .stream import fresh_online
@@ -50,14 +51,13 @@ class LassoPath(NamedTuple):
 
 
 def _moments(
-    run: Run, recording: Recording, size: int
+    state: RunningModel, recording: Recording, size: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the mean products of the features with themselves and with the targets."""
-    used, count = run.feed.used, 0
+    used, count = state.feed.used, 0
     gram, cross = np.zeros((size, size)), np.zeros((size, len(used)))
     for span in recording.spans:
-        data = recording.read(span)[used] * run.scales[used, None]
-        for features, targets in run.state.design(run.settings, np.nan_to_num(data)):
+        for features, targets in state.design(recording.read(span)):
             gram += features.T @ features
             cross[:, used] += features.T @ targets
             count += len(targets)
@@ -125,10 +125,10 @@ def kernel_group_lasso(
     # Only the features are wanted of the online pass, so it takes no real step.
     model = fresh_online(estimator, **options).set_params(step_size=1e-12, history=None)
     recording = as_recording(
-        inst, picks=picks, tmin=tmin, tmax=tmax, sfreq=sfreq, names=names
+        read_if_path(inst), picks=picks, tmin=tmin, tmax=tmax, sfreq=sfreq, names=names
     )
-    run, n = model.fit(recording)._run, len(recording.names)
-    sources = np.flatnonzero(run.feed.used)[run.state.sources(run.settings)]
+    state, n = model.fit(recording).state_, len(recording.names)
+    sources = np.flatnonzero(state.feed.used)[state.learner.sources(state.settings)]
     count = n_steps if sparsity is None else len(given)
     require_memory(
         8.0 * len(sources) * (5 * len(sources) + 2 * count * n),
@@ -139,7 +139,7 @@ def kernel_group_lasso(
     allowed = np.outer(good, good) & ~(np.eye(n, dtype=bool) & model.instantaneous)
     coefs = []
     with blas_threads(count_threads(model.n_jobs)):
-        gram, cross = _moments(run, recording, len(sources))
+        gram, cross = _moments(state, recording, len(sources))
         top = (group_norms(cross, sources, n) * allowed).max()
         etas = top * np.geomspace(1, 0.01, n_steps) if sparsity is None else given
         etas = np.sort(etas.astype(float))[::-1]
@@ -153,7 +153,7 @@ def kernel_group_lasso(
                 )
             coefs.append(coef)
     strength = np.array([group_norms(c, sources, n) for c in coefs]) * (1 - np.eye(n))
-    bads = [name for name, kept in zip(run.names, good, strict=True) if not kept]
+    bads = [name for name, kept in zip(state.names, good, strict=True) if not kept]
     return LassoPath(
-        run.names, bads, etas, strength, np.array(coefs), sources, gram, cross
+        state.names, bads, etas, strength, np.array(coefs), sources, gram, cross
     )

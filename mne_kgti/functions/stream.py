@@ -10,9 +10,10 @@ import numpy as np
 from mne.utils import logger
 
 from ..core.online.settling import Settling
-from ..estimators.containers import to_connectivity
-from ..estimators.online import OnlineKernelGraph
+from ..estimators.containers import Graph, to_connectivity
+from ..estimators.online import OnlineKernelGraph, carry_over, follow_chunk
 from ..estimators.online_options import default_memory
+from ..formats.recordings import read_if_path
 from ..recording.stream import Chunks, LiveChunks, is_live
 from .common import fresh_estimator
 
@@ -67,15 +68,13 @@ class GraphStream:
         self._graphs.close()
         self._source.close()
 
-    def _snapshot(self) -> tuple[list[Any], np.ndarray]:
-        graph, run = self.model._graph(), self.model._run
-        results = [
-            to_connectivity(graph, name)
-            for name in self.model._check_measures(self._measure)
-        ]
+    def _results(self, graph: Graph) -> list[Any]:
+        state, measure = self.model.state_, self._measure
+        names = [measure] if isinstance(measure, str) else measure
+        results = [to_connectivity(graph, str(name)) for name in names]
         for con in results:
-            con.attrs.update(time=run.feed.clock / (run.sfreq or 1), stable=0)
-        return results, graph.matrices["adjacency"]
+            con.attrs.update(time=state.feed.clock / (state.sfreq or 1), stable=0)
+        return results
 
     def _shaped(self, results: list[Any]) -> Any:
         return results[0] if isinstance(self._measure, str) else results
@@ -93,12 +92,14 @@ class GraphStream:
         results: list[Any] = []
         with closing(self._source):
             for chunk in self._source:
-                resumed = model._run.sfreq if model.__sklearn_is_fitted__() else None
+                resumed = model.state_.sfreq if hasattr(model, "state_") else None
                 sfreq = resumed or chunk.require_sfreq("every")
                 stride = max(1, round(every * sfreq))
-                for _ in model._follow(chunk, named or chunk.info is not None, stride):
-                    (results, edges), shown = self._snapshot(), model.n_samples_seen_
-                    memory = model._run.settings.memory
+                has_names = named or chunk.info is not None
+                for graph in follow_chunk(model, chunk, has_names, stride):
+                    results, shown = self._results(graph), graph.n_samples
+                    edges = graph.matrices["adjacency"]
+                    memory = model.state_.settings.memory
                     span = memory if memory < np.inf else default_memory(sfreq)
                     settling = settling or Settling(span)
                     if until_stable and (how := settling.add(shown, edges)):
@@ -108,13 +109,15 @@ class GraphStream:
                         yield self._shaped(results)
                         return
                     yield self._shaped(results)
-        if not (model.__sklearn_is_fitted__() and model.n_samples_seen_):
+        if not getattr(model, "n_samples_seen_", 0):
             raise ValueError(
                 f"{self._source.ending} It gave no clean samples: it is empty, or all "
                 "of it is NaN or annotated as bad."
             )
         reason = self._source.ending + " The graph had not settled." * until_stable
-        last = results if model.n_samples_seen_ == shown else self._snapshot()[0]
+        last = results
+        if model.n_samples_seen_ > shown:
+            last = self._results(model.state_.graph(model.state_.options.threshold))
         self._stop(last, reason, stable=False)
         if last is not results:
             yield self._shaped(last)
@@ -186,7 +189,7 @@ def kernel_connectivity_stream(
             raise ValueError(
                 "resume=True needs a fitted estimator, as from read_model()."
             )
-        model._run = estimator._fitted().fork(model._options())
+        carry_over(estimator, model)
     source: Chunks | LiveChunks
     if is_live(inst):
         if sfreq is not None or names is not None:
@@ -194,9 +197,9 @@ def kernel_connectivity_stream(
                 "sfreq and names are for arrays. A stream carries its own."
             )
         if resume:  # what was streamed since the checkpoint is lost
-            model._run.feed.age = 0
+            model.state_.feed.age = 0
         source = LiveChunks(inst, picks, timeout)
     else:
-        source = Chunks(inst, picks, sfreq, names)
+        source = Chunks(read_if_path(inst), picks, sfreq, names)
     named = names is not None
     return GraphStream(source, model, measure, every, until_stable, named, verbose)

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from .. import __version__
+from ..core.online.paper.algorithm import SHARE_OF_LARGEST
 from ..estimators.containers import stored
-from ..estimators.online_options import SHARE_OF_LARGEST
 from ..stats import Comparison
 from .items import bullets, heading, paragraph, table
 from .steps import cleaning_steps

@@ -1,6 +1,7 @@
 """How an online estimate settles, and how its dictionaries grow."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from .. import metrics
+from ..core.online.paper.algorithm import strongest_pairs
 from ..estimators.containers import good_nodes
 from ..stats.sample import as_results, is_result
 from .canvas import Canvas
@@ -52,8 +54,10 @@ def _snapshots(history: Any, threshold: Any) -> tuple[np.ndarray, Panel]:
             "This model tests its edges, and its history holds only strengths. Pass "
             "the results of kernel_connectivity_stream() in its place, or threshold=."
         )
-    run = history._fitted()
-    edges = np.array([run.adjacency(s, threshold) for s in history.history_], float)
+    rule: Any = strongest_pairs
+    if threshold is not None:
+        rule = partial(history.state_.reaching, threshold=threshold)
+    edges = np.array([rule(strength) for strength in history.history_], float)
     missing = np.isnan(metrics.dense(history.get_connectivity()))
     edges[:, missing | np.eye(len(missing), dtype=bool)] = np.nan
     return history.history_samples_, Panel("", edges, history.names_, "adjacency")

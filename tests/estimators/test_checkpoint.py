@@ -1,5 +1,6 @@
 import errno
 import json
+import re
 
 import numpy as np
 import pytest
@@ -61,7 +62,47 @@ def test_other_files_are_refused(tmp_path, data):
     np.savez(path, header=np.array([{}], dtype=object))
     with pytest.raises(ValueError, match="not a checkpoint"):
         kg.read_model(path)
-    header = json.dumps(dict(format="mne-kgti checkpoint", version=2))
+    header = json.dumps(dict(format="mne-kgti checkpoint", version=3))
     np.savez(path, header=np.array(header.encode()))
-    with pytest.raises(ValueError, match="version 2"):
+    with pytest.raises(ValueError, match="version 3"):
         kg.read_model(path)
+
+
+@pytest.mark.parametrize("kind", MODELS)
+def test_a_flipped_bit_is_refused_or_changes_nothing(tmp_path, data, kind):
+    path, model = tmp_path / "model.npz", MODELS[kind]().fit(data[:, :300])
+    model.save(path)
+    content, rng, refused = path.read_bytes(), np.random.default_rng(0), 0
+    # Most bytes are samples. These are the ones that a parser reads.
+    marks = [found.start() for found in re.finditer(b"PK[\1\3\5]|NUMPY", content)]
+    for place in rng.choice(marks, 150) + rng.integers(0, 70, 150):
+        broken = bytearray(content)
+        broken[min(place, len(content) - 1)] ^= 1 << rng.integers(8)
+        path.write_bytes(broken)
+        try:
+            read = kg.read_model(path)
+        except ValueError as error:
+            assert "truncated or damaged" in str(error)
+            refused += 1
+        else:
+            np.testing.assert_array_equal(read.strength_, model.strength_)
+    assert refused > 50
+
+
+def test_a_sound_archive_with_a_wrong_entry_is_refused(tmp_path, data):
+    path = tmp_path / "model.npz"
+    kg.OnlineKernelGraph().fit(data).save(path)
+    with np.load(path) as archive:
+        whole = dict(archive)
+    fewer = {name: array for name, array in whole.items() if name != "learner.alpha"}
+    for arrays in (fewer, whole | {"learner.alpha": whole["learner.alpha"][1:]}):
+        np.savez(path, **arrays)
+        with pytest.raises(ValueError, match="truncated or damaged"):
+            kg.read_model(path)
+
+
+@pytest.mark.parametrize("kind", MODELS)
+def test_no_class_is_named(tmp_path, data, kind):
+    MODELS[kind]().fit(data).save(tmp_path / "model.npz")
+    with np.load(tmp_path / "model.npz") as archive:
+        assert archive["header"].item().islower()

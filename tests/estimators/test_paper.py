@@ -13,7 +13,7 @@ from sklearn.base import clone
 
 import mne_kgti as kg
 from mne_kgti.core import resources
-from mne_kgti.core.online import columns, tiles
+from mne_kgti.core.online.paper import columns, tiles
 
 from_paper = kg.OnlineKernelGraph.from_paper
 

@@ -3,8 +3,8 @@ import pytest
 
 from mne_kgti.core.features import Kernel
 from mne_kgti.core.kernels import KERNELS, kernel_matrix
-from mne_kgti.core.online.columns import Columns
-from mne_kgti.core.online.settings import Settings
+from mne_kgti.core.online.learner import Settings
+from mne_kgti.core.online.paper.columns import Columns
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
@@ -14,7 +14,7 @@ def test_vector_kernels_equal_numpy_to_rounding(kernel):
     data[0, 0] = 1e200
     one = np.ones(1)
     settings = Settings(
-        [[Kernel(kernel, 0.8, 0.5)]], np.array([1]), one, one, 0, 1, None
+        ["a"], [[Kernel(kernel, 0.8, 0.5)]], np.array([1]), one, one, 0, 1, None
     )
     rows = Columns(settings, atoms, np.zeros(13, int)).rows(data, np.arange(5000))
     with np.errstate(over="ignore"):

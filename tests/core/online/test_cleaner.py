@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mne_kgti.core.online.causal import Cleaner
+from mne_kgti.core.online.tracker.cleaner import Cleaner
 
 
 @pytest.mark.parametrize("line", [50.0, 60.0])

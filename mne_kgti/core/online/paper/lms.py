@@ -3,8 +3,8 @@
 import numba
 import numpy as np
 
-from ..jit import compiled
-from ..vectors import LANES, exp2, fma, if_less, load, spread, sqrt, store
+from ...jit import compiled
+from ...vectors import LANES, exp2, fma, if_less, load, spread, sqrt, store
 
 # Kernel values stop at 2 ** FLOOR: subnormal products are slow on many processors.
 FLOOR = -300.0

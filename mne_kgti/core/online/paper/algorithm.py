@@ -2,22 +2,28 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ..dictionary import admitted
-from ..kernels import coherence_radius
-from ..resources import require_memory
+from ...dictionary import admitted
+from ...kernels import coherence_radius
+from ...resources import require_memory
+from ..learner import Settings
 from .columns import Columns
-from .settings import Settings
 from .tiles import update
 
 OPENING = 64  # a channel that is constant for this many first samples starts asleep
+SHARE_OF_LARGEST = 0.3  # of the largest norm, which an edge has unless τ is given
+
+
+def strongest_pairs(norms: np.ndarray) -> np.ndarray:
+    """Return the edges where no threshold τ is given."""
+    return (norms > 0) & (norms >= SHARE_OF_LARGEST * norms.max())
 
 
 @dataclass(frozen=True, eq=False)
-class PaperState:
+class Paper:
     """All that Algorithm 1 has learnt. A step gives a new state and alters none.
 
     Attributes
@@ -35,6 +41,10 @@ class PaperState:
         The first samples. A short first chunk cannot show which channels are flat, so
         the model starts again with each chunk until it has ``OPENING`` samples.
     """
+
+    extra_measures: ClassVar[tuple[str, ...]] = ()
+    literal: ClassVar[bool] = True
+    least_samples: ClassVar[int] = 2
 
     atoms: np.ndarray
     owner: np.ndarray
@@ -71,6 +81,10 @@ class PaperState:
         starts = (sizes.cumsum() - sizes)[sizes > 0]
         squares[sizes > 0] = np.add.reduceat(self.alpha**2, starts)
         return np.sqrt(squares)
+
+    def decide(self, settings: Settings, pairs: np.ndarray) -> dict[str, np.ndarray]:
+        """Return which of the ``pairs`` are edges."""
+        return dict(adjacency=strongest_pairs(self.norms(settings) * pairs))
 
     def step(
         self, settings: Settings, data: np.ndarray, ages: np.ndarray, n_threads: int
@@ -172,9 +186,30 @@ class PaperState:
             yield kernels, data[:, start : start + len(kernels)].T
             start += len(kernels)
 
-    def units(self, settings: Settings) -> np.ndarray:
-        """Return what one unit of each target is in the data."""
-        return np.ones(len(self.awake))
+    def predict(self, settings: Settings, data: np.ndarray) -> np.ndarray:
+        """Return αᵀk̃ for the samples that have all lags."""
+        rows = [kernels @ self.alpha for kernels, _ in self.design(settings, data)]
+        return np.vstack([self.alpha[:0], *rows]).T
+
+    def diagnostics(self, settings: Settings) -> dict[str, Any]:
+        """Return the reach. Nothing is done to the samples."""
+        return dict(
+            cleaning=[],
+            n_lags=int(settings.n_lags.max()),
+            reach=settings.sfreq and settings.reach / settings.sfreq,
+        )
+
+    def complaint(self, settings: Settings, n_samples: int) -> str | None:
+        """Say so if the kernels cannot resolve data on this scale."""
+        sizes = self.sizes(settings)[self.awake] / len(settings.kernels[0])
+        wide, narrow = (sizes == 1).all(), (sizes >= n_samples).all()
+        if n_samples < 100 or not (wide or narrow):
+            return None
+        return (
+            f"The bandwidth is far too {'wide' if wide else 'narrow'} for data on "
+            "this scale, so the graph means nothing. The presets take arrays as they "
+            "are: give them in microvolts, or set bandwidth."
+        )
 
     def _divergence(
         self, settings: Settings, data: np.ndarray, times: np.ndarray

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import signal
 
-from ..dictionary import select_atoms
-from ..features import GRID, encode, learn_table
-from ..jit import compiled
-from ..kernels import coherence_radius
-from .beside import beside
-from .settings import Settings
+from ...dictionary import select_atoms
+from ...features import GRID, encode, learn_table
+from ...jit import compiled
+from ...kernels import coherence_radius
+from ..learner import Settings
+from .background import start_job
 
 N_BINS = 7  # lags beyond this many are averaged in bins that widen with the lag
 OWN_LAGS, COMMON_LAGS = 30, 12
@@ -192,7 +192,7 @@ class Basis:
         order = int(np.clip(np.median(ages) // 2, 1, OWN_LAGS))
         reach = max(order, settings.reach, min(ringing, int(np.median(ages))))
         usable = ages >= reach
-        filters = beside(threaded, _own_filters, signals, usable, order)
+        filters = start_job(threaded, _own_filters, signals, usable, order)
         tables, sizes = _tables(settings, codes[:, -len(ages) :])
         rows, count = slice(None) if usable.all() else usable, max(usable.sum(), 1)
         width = n_bins * tables.shape[1]

@@ -1,4 +1,4 @@
-"""Run a short job beside the caller, on a thread that stays ready.
+"""Run a short job in the background, on a thread that stays ready.
 
 Starting a pool takes as long as one block of the tracker does.
 """
@@ -18,12 +18,10 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(1)
 
 
-def beside(
+def start_job(
     threaded: bool, job: Callable[..., Result], *args: Any
 ) -> Callable[[], Result]:
-    """Start ``job(*args)`` if ``threaded``; return a function that gives its result."""
-    return (
-        _pool(os.getpid()).submit(job, *args).result
-        if threaded
-        else partial(job, *args)
-    )
+    """Return a function that gives ``job(*args)``, which starts now if ``threaded``."""
+    if threaded:
+        return _pool(os.getpid()).submit(job, *args).result
+    return partial(job, *args)

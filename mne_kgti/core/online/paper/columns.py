@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..vectors import LANES
+from ...vectors import LANES
+from ..learner import Settings
 from .lms import kernel_rows
-from .settings import Settings
 
 BLOCK_VALUES = 2**19  # kernel values at a time: they stay in cache, and Ctrl-C answers
 

@@ -2,19 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ..prepare.spectrum import MAINS
-from ..resources import blas_threads
-from .beside import beside
-from .block import block_step
-from .causal import Cleaner, known_lines
+from ...prepare.cleaning import refuse_copies
+from ...prepare.spectrum import MAINS
+from ...resources import blas_threads, require_memory
+from ..learner import Settings
+from .background import start_job
+from .basis import Basis, filtered, history_depth, inverse
+from .cleaner import Cleaner, known_lines
 from .evidence import POWER, find_edges
 from .guard import Guard
-from .settings import Settings
-from .whitening import Basis, filtered, history_depth, inverse
+from .update import block_step
 
 WARM_UP = 256  # samples before the first calibration, which then learns from them
 CALIBRATION = 2048  # the most samples that a calibration looks back
@@ -37,7 +38,7 @@ def _calibration_due(settings: Settings, count: int) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class TrackerState:
+class Tracker:
     """All that the tracker has learnt. A step gives a new state and alters none.
 
     Blocks and calibrations fall on fixed counts of samples, whatever the chunks.
@@ -59,6 +60,10 @@ class TrackerState:
         What :mod:`.evidence` keeps of each pair.
     """
 
+    extra_measures: ClassVar[tuple[str, ...]] = ()
+    literal: ClassVar[bool] = False
+    least_samples: ClassVar[int] = WARM_UP
+
     recent: tuple[np.ndarray, ...]
     recent_ages: tuple[np.ndarray, ...]
     pending: np.ndarray
@@ -75,6 +80,11 @@ class TrackerState:
     def empty(cls, settings: Settings) -> Self:
         """Return the state before the first sample."""
         n = len(settings.n_lags)
+        require_memory(
+            1700.0 * n**2 * len(settings.kernels[0]),
+            f"Tracking {n} channels",
+            "Pick fewer; arrays are (channels, times).",
+        )
         return cls(
             recent=(),
             recent_ages=(),
@@ -96,11 +106,12 @@ class TrackerState:
         """Return ‖α_nm‖ as [source, target], in SD of the target's innovations."""
         return np.sqrt(self.tallies[POWER])
 
-    def edges(self, tested: np.ndarray) -> np.ndarray:
-        """Return which of the ``tested`` pairs, [source, target], are edges."""
+    def decide(self, settings: Settings, pairs: np.ndarray) -> dict[str, np.ndarray]:
+        """Return which of the ``pairs`` are edges."""
         if self.basis is None or self.guard is None:
-            return np.zeros_like(tested)
-        return find_edges(self.tallies, self.basis.ranks, self.guard, tested)
+            return dict(adjacency=np.zeros_like(pairs))
+        edges = find_edges(self.tallies, self.basis.ranks, self.guard, pairs)
+        return dict(adjacency=edges)
 
     def step(
         self, settings: Settings, data: np.ndarray, ages: np.ndarray, n_threads: int
@@ -141,6 +152,8 @@ class TrackerState:
     def _calibrate(self, settings: Settings, threaded: bool) -> Self:
         """Learn the features from the recent samples, and carry α over to them."""
         data, ages = np.hstack(self.recent), np.concatenate(self.recent_ages)
+        if self.basis is None:
+            refuse_copies(data - data[:, :1], settings.names)
         ages = np.minimum(ages, np.arange(len(ages)))
         depth, size, n = history_depth(settings), block_size(settings), len(data)
         before = np.zeros(0) if self.cleaner is None else self.cleaner.lines
@@ -191,7 +204,7 @@ class TrackerState:
         usable, memory = ages >= self.basis.reach, GUARD_MEMORY * settings.memory
         # The guard cannot be sure on a few blocks, so at first it gets shorter ones.
         parts = 1 if seen >= 4 * WARM_UP else 2
-        guard = beside(
+        guard = start_job(
             threaded, self.guard.add, self.basis, clean, usable, memory, parts
         )
         alpha, tallies = self.alpha, self.tallies
@@ -227,7 +240,26 @@ class TrackerState:
                 filtered(some, basis.own, size).T,
             )
 
-    def units(self, settings: Settings) -> np.ndarray:
-        """Return what one unit of each target is in the data."""
+    def predict(self, settings: Settings, data: np.ndarray) -> np.ndarray:
+        """Predict the samples that have all lags."""
         cleaner, basis = self._calibrated()
-        return inverse(cleaner.sections[:, 0].prod() * basis.gain * basis.own[:, -1])
+        alpha = self.alpha.reshape(-1, len(data))
+        rows = [y - features @ alpha for features, y in self.design(settings, data)]
+        errors = np.vstack([alpha[:0], *rows]).T
+        units = inverse(cleaner.sections[:, 0].prod() * basis.gain * basis.own[:, -1])
+        return data[:, data.shape[1] - errors.shape[1] :] - units[:, None] * errors
+
+    def diagnostics(self, settings: Settings) -> dict[str, Any]:
+        """Return what was done to the samples."""
+        notes = ["Drift was removed."]
+        if self.cleaner and len(self.cleaner.lines):
+            lines = ", ".join(f"{line:.3g}" for line in self.cleaner.lines)
+            notes.append(f"Mains lines were notched out at {lines} Hz.")
+        return dict(
+            cleaning=notes,
+            n_lags=int(settings.n_lags.max()),
+            reach=settings.sfreq and settings.reach / settings.sfreq,
+        )
+
+    def complaint(self, settings: Settings, n_samples: int) -> None:
+        """Have none, since no option depends on the scale of the data."""

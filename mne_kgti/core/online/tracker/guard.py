@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from ..features import GRID
-from ..jit import compiled, compiled_fast
-from ..significance import chi2_tail, from_cauchy, to_cauchy
-from .whitening import Basis, filtered
+from ...features import GRID
+from ...jit import compiled, compiled_fast
+from ...significance import chi2_tail, from_cauchy, to_cauchy
+from .basis import Basis, filtered
 
 LOUD = 1.5  # a block above this many SD is scaled down to it, so no artefact prevails
 N_KINDS = 3  # the plain covariance, and the two parts of the weighted one

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import ndimage, signal
 
-from ..prepare.spectrum import MAINS, Spectrum, fold, mains_lines, power_spectrum
+from ...prepare.spectrum import MAINS, Spectrum, fold, mains_lines, power_spectrum
 
 DRIFT_SECONDS, DRIFT_SAMPLES = 2.0, 512  # the baseline follows the longer of these
 RINGING_SECONDS = 0.4  # for which a notch lets a line through after a break

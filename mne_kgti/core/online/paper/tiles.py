@@ -6,11 +6,11 @@ from threading import Event
 
 import numpy as np
 
-from ..resources import thread_map
-from ..vectors import LANES, aligned_zeros
+from ...resources import thread_map
+from ...vectors import LANES, aligned_zeros
+from ..learner import Settings
 from .columns import Columns
 from .lms import sweep
-from .settings import Settings
 
 THREAD_WORK = 2**22  # fewer multiplications than this do not repay starting threads
 TURN = 32  # jobs that a thread takes before Ctrl-C can stop it

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import special
 
-from ..jit import compiled_fast
-from ..significance import discoveries
+from ...jit import compiled_fast
+from ...significance import discoveries
+from .basis import inverse
 from .guard import Guard
-from .whitening import inverse
 
 ALPHA = 0.025  # the false discovery rate in each of two families of pairs
 STRONG = 3.0  # chance alone does not raise ‖α‖² to this many times its noise

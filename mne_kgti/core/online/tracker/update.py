@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.linalg import lapack
 
+from ..learner import Settings
+from .basis import Basis, filtered, inverse
 from .evidence import POWER, apply_change
-from .settings import Settings
-from .whitening import Basis, filtered, inverse
 
 # Unless it is set, η is this share of the strongest link into a target. Without it, the
 # relatives of a strong source keep some of its credit for thousands of samples.

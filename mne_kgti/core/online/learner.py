@@ -1,0 +1,103 @@
+"""What an online algorithm is given, and what it must answer."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
+
+import numpy as np
+
+from ..features import Kernel
+
+
+class Settings(NamedTuple):
+    """The checked options, for the channels that take part.
+
+    Attributes
+    ----------
+    names : list of str
+        The channels.
+    kernels : list of list of Kernel
+        The same number for each channel, with a dictionary for each kernel.
+    n_lags, step_size, sparsity : ndarray, shape (n_channels,)
+        L, μ and η. The last two are NaN where they are left to the algorithm.
+    first_lag : int
+        0 or 1.
+    memory : float
+        In samples.
+    sfreq : float | None
+        The sampling rate, if it is known.
+    """
+
+    names: list[str]
+    kernels: list[list[Kernel]]
+    n_lags: np.ndarray
+    step_size: np.ndarray
+    sparsity: np.ndarray
+    first_lag: int
+    memory: float
+    sfreq: float | None
+
+    @property
+    def reach(self) -> int:
+        """The longest lag."""
+        return int(self.n_lags.max()) - 1 + self.first_lag
+
+    @property
+    def dictionaries(self) -> list[Kernel]:
+        """The kernel of every dictionary, channel after channel."""
+        return [kernel for kernels in self.kernels for kernel in kernels]
+
+    @property
+    def channels(self) -> np.ndarray:
+        """The channel of every dictionary."""
+        return np.arange(len(self.kernels)).repeat(len(self.kernels[0]))
+
+
+class Learner(Protocol):
+    """All that an algorithm has learnt. A step gives a new learner and alters none.
+
+    A learner is a frozen dataclass of arrays, numbers, and more such dataclasses. The
+    names of its fields are those of the entries of a checkpoint.
+    """
+
+    # The matrices that it can give, besides the strength and the edges.
+    extra_measures: ClassVar[tuple[str, ...]]
+    # Whether it takes every sample as it comes, in the paper's units. Otherwise units
+    # do not matter to it, and what stands still is left out.
+    literal: ClassVar[bool]
+    # The fewest samples that give a graph.
+    least_samples: ClassVar[int]
+
+    @classmethod
+    def empty(cls, settings: Settings) -> Self:
+        """Return the learner before its first sample."""
+
+    def step(
+        self, settings: Settings, data: np.ndarray, ages: np.ndarray, n_threads: int
+    ) -> Self:
+        """Learn from (channels, times), given each sample's unbroken past."""
+
+    def sizes(self, settings: Settings) -> np.ndarray:
+        """Return the number of atoms of each channel."""
+
+    def norms(self, settings: Settings) -> np.ndarray:
+        """Return ‖α‖ as [source, target]."""
+
+    def decide(self, settings: Settings, pairs: np.ndarray) -> dict[str, np.ndarray]:
+        """Return ``"adjacency"`` and the extra measures, for a mask of ``pairs``."""
+
+    def sources(self, settings: Settings) -> np.ndarray:
+        """Return the channel of each feature."""
+
+    def design(
+        self, settings: Settings, data: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield rows of features and of targets, for the samples that have all lags."""
+
+    def predict(self, settings: Settings, data: np.ndarray) -> np.ndarray:
+        """Predict the last samples of an unbroken stretch: those that have all lags."""
+
+    def diagnostics(self, settings: Settings) -> dict[str, Any]:
+        """Return what was done to the samples."""
+
+    def complaint(self, settings: Settings, n_samples: int) -> str | None:
+        """Say why the graph of a whole recording means nothing, if that is so."""

@@ -1,0 +1,1 @@
+"""The default online algorithm, which needs no tuning and tests its edges."""

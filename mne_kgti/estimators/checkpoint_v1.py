@@ -1,0 +1,37 @@
+"""Bring a checkpoint of format version 1 up to date."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+
+def _leaves(
+    node: dict[str, Any], name: str, arrays: dict[str, np.ndarray]
+) -> Iterator[tuple[str, Any]]:
+    """Yield the dotted names and the values in the tree that version 1 stored."""
+    if "array" in node:
+        yield name, arrays[node["array"]]
+    elif "value" in node:
+        yield name, node["value"]
+    elif "tuple" in node:
+        yield name, len(node["tuple"])
+        for index, item in enumerate(node["tuple"]):
+            yield from _leaves(item, f"{name}.{index}", arrays)
+    else:
+        for key, item in node["fields"].items():
+            yield from _leaves(item, f"{name}.{key}", arrays)
+
+
+def entries_from_v1(
+    header: dict[str, Any], arrays: dict[str, np.ndarray]
+) -> dict[str, Any]:
+    """Return the entries that version 2 has for the same model."""
+    entries: dict[str, Any] = {}
+    for key, node in header["run"]["fields"].items():
+        entries.update(_leaves(node, "learner" if key == "state" else key, arrays))
+    entries |= {f"options.{key}": v for key, v in entries.pop("options").items()}
+    for index in range(entries["history"]):
+        for place, key in enumerate(("n_samples", "strength", "sizes")):
+            entries[f"history.{index}.{key}"] = entries[f"history.{index}.{place}"]
+    return entries
