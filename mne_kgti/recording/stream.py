@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import pairwise
 from threading import Lock
 from typing import Any
 
@@ -17,6 +18,7 @@ from .recording import Recording, Span
 from .spans import scan
 
 BACKLOG_SECONDS = 60.0  # a consumer that falls this far behind skips to the present
+CATCH_UP_SECONDS = 1.0  # within which a source that was only held up is on time again
 POLL_SECONDS = 0.05
 
 
@@ -74,20 +76,39 @@ def connect(name: str, timeout: float) -> Any:
 
 
 class Gaps:
-    """Find lost samples from time stamps that may jitter."""
+    """Find lost samples from time stamps that may jitter.
+
+    A sample that was merely stamped late is followed by early ones. After a loss, all
+    the rest stay late. So a late stamp is judged only once those after it have come.
+    """
 
     def __init__(self, sfreq: float) -> None:
         self._sfreq, self._last, self._jitter = sfreq, np.nan, 0.0
+        self._late = np.zeros(0)  # by how many samples each waiting stamp was late
 
-    def before(self, stamps: np.ndarray) -> np.ndarray:
-        """Return how many samples were lost before each of these."""
-        late = np.nan_to_num(np.diff(stamps, prepend=self._last) * self._sfreq - 1)
-        self._last = stamps[-1]
-        # Losses only make samples late, so early ones show the jitter. A clock that
-        # runs back by over 0.1 s has been reset, which is a break of unknown length.
-        reset = late < -max(2, 0.1 * self._sfreq)
-        self._jitter = max(self._jitter, -late[~reset].min(initial=0))
-        return np.where(late > 0.5 + 3 * self._jitter, np.rint(late), reset).astype(int)
+    def before(self, stamps: np.ndarray, final: bool = False) -> np.ndarray:
+        """Return how many samples were lost before each one that can now be judged.
+
+        The others wait for the next call, unless this one is ``final``.
+        """
+        steps = np.diff(stamps, prepend=self._last) * self._sfreq
+        late = np.append(self._late, np.nan_to_num(steps - 1))
+        self._last = np.append(self._last, stamps)[-1]
+        horizon = max(2, round(CATCH_UP_SECONDS * self._sfreq))
+        # A clock that runs far back has been reset, which is a break of unknown length.
+        lost = (late < -horizon).astype(int)
+        steady = np.where(lost, 0, late)
+        self._jitter = max(self._jitter, -steady.min(initial=0))
+        margin, n_judged = 0.5 + 3 * self._jitter, len(late)
+        for i in np.flatnonzero(late > margin):
+            if (lasting := steady[i : i + horizon].cumsum().min()) <= margin:
+                continue
+            if i + horizon > len(late) and not final:
+                n_judged = i
+                break
+            lost[i] = round(lasting)
+        self._late = late[n_judged:]
+        return lost[:n_judged]
 
 
 class LiveChunks:
@@ -157,28 +178,35 @@ class LiveChunks:
             )
         )
 
+    def _with_gaps(self, data: np.ndarray, lost: np.ndarray) -> Iterator[Recording]:
+        """Yield the samples, with a gap before each that follows ``lost`` ones."""
+        if lost.any():
+            warn(
+                f"About {lost.sum() / self.info['sfreq']:.3g} s of samples were lost: "
+                "the source dropped them, or they were not taken in time. No lag spans "
+                "the gap.",
+                module="mne_kgti",
+            )
+        for start, stop in pairwise(np.union1d([0, len(lost)], np.flatnonzero(lost))):
+            if lost[start]:
+                yield self._recording(None, int(lost[start]))
+            yield self._recording(data[:, start:stop], int(stop - start))
+
     def __iter__(self) -> Iterator[Recording]:
         """Yield the samples as they come, until the source falls silent."""
-        sfreq, gaps = self.info["sfreq"], Gaps(self.info["sfreq"])
+        gaps = Gaps(self.info["sfreq"])
         index = [self.info["ch_names"].index(name) for name in self._template.names]
         units = np.array([[10.0 ** self.info["chs"][i]["unit_mul"]] for i in index])
+        waiting = np.zeros((len(index), 0))
         while queue := self._wait():
             data, stamps = map(np.concatenate, zip(*queue, strict=True))
-            data, lost = data.T[index] * units, gaps.before(stamps)
-            if lost.any():
-                warn(
-                    f"About {lost.sum() / sfreq:.3g} s of samples were lost: the "
-                    "source dropped them, or they were not taken in time. No lag spans "
-                    "the gap.",
-                    module="mne_kgti",
-                )
-            starts = np.union1d(0, np.flatnonzero(lost))
-            for start, part in zip(
-                starts, np.split(data, starts[1:], axis=1), strict=True
-            ):
-                if lost[start]:
-                    yield self._recording(None, int(lost[start]))
-                yield self._recording(part, part.shape[1])
+            data, lost = (
+                np.hstack([waiting, data.T[index] * units]),
+                gaps.before(stamps),
+            )
+            waiting = data[:, len(lost) :]
+            yield from self._with_gaps(data, lost)
+        yield from self._with_gaps(waiting, gaps.before(np.zeros(0), final=True))
         self.ending = f"The source was lost: no samples came for {self._timeout:g} s."
         warn(self.ending, module="mne_kgti")
 

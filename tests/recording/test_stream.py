@@ -46,6 +46,30 @@ def test_gaps_are_told_from_jitter():
     assert gaps.before(np.array([0.0, 0.002])).tolist() == [1, 0]  # a clock reset
 
 
+@pytest.mark.parametrize(("size", "jitter"), [(20, 0.001), (1, 0.002), (100, 0.005)])
+def test_a_lossless_source_loses_nothing(size, jitter):
+    """Each chunk is stamped as it is pushed, and one push is held up by 0.3 s."""
+    for seed in range(20):
+        rng, gaps = np.random.default_rng(seed), sources.Gaps(1000)
+        pushed = np.arange(0, 3, size / 1000) + rng.exponential(jitter, 3000 // size)
+        pushed[len(pushed) // 2] += 0.3
+        stamps = np.maximum.accumulate(pushed)[:, None] + np.arange(size) / 1000
+        lost = np.concatenate([gaps.before(part) for part in stamps.reshape(30, -1)])
+        lost = np.append(lost, gaps.before(np.zeros(0), final=True))
+        assert len(lost) == 3000
+        assert not lost.any()
+
+
+def test_a_loss_just_before_the_end_keeps_its_place():
+    x, amplifier = np.random.default_rng(0).standard_normal((3, 430)), Amplifier(3)
+    stream = kg.kernel_connectivity_stream(amplifier, timeout=0.1)
+    amplifier.push(x[:, :400], 0)
+    amplifier.push(x[:, 400:], 405)
+    with pytest.warns(RuntimeWarning, match="lost"):
+        *_, last = stream
+    assert (last.attrs["n_samples"], last.attrs["time"]) == (430, 4.35)
+
+
 def test_a_slow_consumer_and_a_lost_source_are_reported(monkeypatch):
     monkeypatch.setattr(sources, "BACKLOG_SECONDS", 5)
     x, amplifier = np.random.default_rng(0).standard_normal((3, 1400)), Amplifier(3)
