@@ -12,7 +12,8 @@ from ..core.files import write_files
 RECORD = "mne-kgti.json"
 
 
-def _read_record(folder: Path) -> dict[str, Any] | None:
+def read_record(folder: Path) -> dict[str, Any] | None:
+    """Return what made the outputs of a folder, or None if it is not ours."""
     with suppress(OSError, ValueError):
         record = json.loads((folder / RECORD).read_bytes())
         if isinstance(record, dict) and {"made_from", "outputs"} <= record.keys():
@@ -29,17 +30,18 @@ class OutputFolder:
 
     def __init__(self, path: Path, made_from: dict[str, Any], overwrite: bool) -> None:
         self.path, self.made_from, self.overwrite = path, made_from, overwrite
-        self.record = _read_record(path)
+        self.record = read_record(path)
         self.obsolete: list[str] = []
-        if self.record is not None and self.record["made_from"] != made_from:
-            old = self.record["made_from"]
-            changed = [
-                "the input data differ"
-                if key == "data"
-                else f"{key} was {old.get(key)!r} and is {made_from.get(key)!r}"
-                for key in made_from | old
-                if old.get(key) != made_from.get(key)
-            ]
+        old = made_from if self.record is None else self.record["made_from"]
+        # An option that a version did not have is as good as one that is not set.
+        changed = [
+            "the input data differ"
+            if key == "data"
+            else f"{key} was {old.get(key)!r} and is {made_from.get(key)!r}"
+            for key in made_from | old
+            if old.get(key) != made_from.get(key)
+        ]
+        if self.record is not None and changed:
             self._refuse(
                 f"holds results that are out of date: {'; '.join(changed[:4])}"
             )

@@ -23,8 +23,10 @@ from ..formats.recordings import read_recording
 from ..functions.conditions import kernel_connectivity_conditions
 from ..functions.connectivity import kernel_connectivity
 from ..recording.recording import BLOCK_VALUES
+from .facts import recording_facts
 from .folder import OutputFolder
 from .outputs import Results, from_netcdf, result_name, to_netcdf
+from .versions import REFIT
 
 # Dask runs jobs in threads, and neither warning filters nor figures are thread-safe.
 _ONE_AT_A_TIME = threading.Lock()
@@ -65,13 +67,19 @@ def fingerprint(inst: mne.io.BaseRaw | mne.BaseEpochs) -> str:
 
 
 class Outcome(NamedTuple):
-    """What became of one file: a result with any warnings, or an error."""
+    """What became of one file: a result with any warnings, or an error.
+
+    ``in_the_way`` says that the error is about saved outputs, and not the recording.
+    """
 
     file: Path
     result: Any = None
     reused: bool = False
     error: str | None = None
     warned: Sequence[str] = ()
+    in_the_way: bool = False
+    facts: Mapping[str, float] | None = None
+    info: mne.Info | None = None
 
 
 @dataclass(frozen=True)
@@ -80,6 +88,7 @@ class Job:
 
     ``extras`` maps a file name to a function of ``(results, info)`` that gives the
     file's bytes; those results hold every measure that the estimator has.
+    ``version`` is that of the saved results: for any but this one, they are only read.
     """
 
     model: BaseGraph
@@ -96,6 +105,7 @@ class Job:
         default_factory=dict
     )
     read: Callable[[Path], Any] = read_recording
+    version: str = __version__
 
     def run(self, file: Path, folder: Path | None, n_threads: int | None) -> Outcome:
         """Do one file. Whatever goes wrong is returned, so that the rest go on."""
@@ -106,14 +116,24 @@ class Job:
         with warnings.catch_warnings(record=True) if alone else nullcontext() as caught:
             try:
                 with mne.use_log_level("warning"):
-                    results, reused = self._results(file, folder, n_threads)
+                    inst = self._read(file)
+                    results, reused = self._results(inst, file, folder, n_threads)
+                    facts = self._facts(inst, results)
             except Exception as error:
                 if os.environ.get("MNE_KGTI_DEBUG"):
                     raise
-                return Outcome(file, error=describe(error))
+                in_the_way = isinstance(error, FileExistsError)
+                return Outcome(file, error=describe(error), in_the_way=in_the_way)
         texts = (str(warning.message) for warning in caught or ())
         warned = list(dict.fromkeys(texts))
-        return Outcome(file, self._arrange(results), reused, warned=warned)
+        result = self._arrange(results)
+        return Outcome(file, result, reused, warned=warned, facts=facts, info=inst.info)
+
+    def _facts(self, inst: Any, results: Results) -> dict[str, float]:
+        fits = [found[self._measures()[0]] for found in results.values()]
+        return recording_facts(
+            inst, fits, picks=self.picks, tmin=self.tmin, tmax=self.tmax
+        )
 
     def _measures(self) -> list[str]:
         return self.model._check_measures(self.measure)
@@ -133,7 +153,7 @@ class Job:
         settings.pop("n_jobs", None)
         own = ("measure", "picks", "tmin", "tmax", "conditions", "n_samples", "running")
         settings |= {key: getattr(self, key) for key in own}
-        about = dict(estimator=type(self.model).__name__, version=__version__)
+        about = dict(estimator=type(self.model).__name__, version=self.version)
         return _plain(about | settings)
 
     def _read(self, file: Path) -> mne.io.BaseRaw | mne.BaseEpochs:
@@ -165,9 +185,8 @@ class Job:
         return {key: dict(zip(measures, v, strict=True)) for key, v in fits.items()}
 
     def _results(
-        self, file: Path, path: Path | None, n_threads: int | None
+        self, inst: Any, file: Path, path: Path | None, n_threads: int | None
     ) -> tuple[Results, bool]:
-        inst = self._read(file)
         if path is None:
             return self._fit(inst, n_threads), False
         made_from = dict(data=fingerprint(inst)) | self._settings()
@@ -175,6 +194,10 @@ class Job:
         saved = _reload(folder)
         if saved and all(map(folder.has, self.extras)):
             return saved, True
+        if self.version != __version__:
+            raise FileExistsError(
+                f"{path} lacks some outputs of mne-kgti {self.version}. {REFIT}"
+            )
         folder.claim([*self.extras, *([] if self.conditions else ["connectivity.nc"])])
         results = self._fit(inst, n_threads)
         with _ONE_AT_A_TIME:

@@ -9,11 +9,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import joblib
 import mne
+import pandas as pd
 
 from ..core.resources import count_threads
 from ..estimators.base import BaseGraph
@@ -21,6 +23,7 @@ from ..estimators.progress import progress
 from ..formats.bids import absolute_path
 from ..functions.common import fresh_estimator
 from .job import Job, Outcome
+from .versions import version_to_resume
 
 
 class Cohort(list[Any]):
@@ -34,6 +37,8 @@ class Cohort(list[Any]):
         What went wrong, by file.
     reused : list of Path
         The files whose results were already in ``out``.
+    facts : pandas.DataFrame
+        What :func:`mne_kgti.stats.describe_recordings` gives, by file.
     """
 
     def __init__(self, outcomes: Sequence[Outcome] = ()) -> None:
@@ -42,6 +47,7 @@ class Cohort(list[Any]):
         self.files = [outcome.file for outcome in good]
         self.failed = {o.file: o.error for o in outcomes if o.error is not None}
         self.reused = [outcome.file for outcome in good if outcome.reused]
+        self.facts = pd.DataFrame([outcome.facts for outcome in good], self.files)
 
     def __repr__(self) -> str:
         return (
@@ -97,6 +103,8 @@ def run_jobs(
     job: Job, folders: Mapping[Path, Path | None], n_jobs: int
 ) -> Iterator[Outcome]:
     """Yield each file's outcome as it comes."""
+    if not job.overwrite:
+        job = replace(job, version=version_to_resume(folders))
     cores = count_threads(n_jobs)
     # Only -1 may exceed this machine's cores: on a cluster it means every worker.
     workers = min(joblib.effective_n_jobs(-1) if n_jobs == -1 else cores, len(folders))
@@ -190,13 +198,15 @@ def run_cohort(
     Returns
     -------
     Cohort | dict of Cohort
-        A list of results with the attributes ``files``, ``failed`` and ``reused``;
-        one for each group if ``files`` is a dict.
+        A list of results with the attributes ``files``, ``failed``, ``reused`` and
+        ``facts``; one for each group if ``files`` is a dict.
 
     Raises
     ------
     RuntimeError
         If every file fails.
+    FileExistsError
+        If new results would be added to those of another version of the package.
     """
     model = fresh_estimator(estimator, **options)
     model._check_measures(measure)

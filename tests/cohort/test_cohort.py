@@ -37,7 +37,7 @@ def tree(folder):
     return {
         path.relative_to(folder): path.read_bytes()
         for path in folder.rglob("*")
-        if path.is_file()
+        if path.is_file() and path.suffix != ".partial"
     }
 
 

@@ -1,0 +1,83 @@
+"""What describes a recording apart from its graph: its amount, noise and spectrum."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import mne
+import numpy as np
+from scipy import signal
+
+from ..estimators.containers import good_nodes, stored
+from ..recording.inputs import as_recording
+from ..recording.recording import Recording, Span
+
+# The usual bands of the EEG, in hertz. They end below the mains of every country.
+BANDS = dict(delta=(1, 4), theta=(4, 8), alpha=(8, 13), beta=(13, 30), gamma=(30, 45))
+_MOST_WINDOWS = 300
+
+
+def _spectrum(recording: Recording) -> tuple[np.ndarray, np.ndarray]:
+    """Return frequencies and each good channel's power, from windows of a second."""
+    sfreq = recording.require_sfreq("a spectrum")
+    size = min(round(sfreq), max(span.size for span in recording.spans))
+    windows = [
+        Span(span.epoch, start, start + size)
+        for span in recording.spans
+        for start in range(span.start, span.stop - size + 1, size)
+    ]
+    windows = windows[:: -(-len(windows) // _MOST_WINDOWS)]
+    taper = signal.windows.hann(size, sym=False)
+    units = mne.defaults.DEFAULTS["scalings"]
+    scale = np.array([units.get(kind, 1.0) for kind in recording.types])
+    power = 0.0
+    for window in windows:
+        x = (recording.read(window) * scale[:, None])[recording.good]
+        power += np.abs(np.fft.rfft(taper * (x - x.mean(axis=1, keepdims=True)))) ** 2
+    norm = len(windows) * sfreq * np.sum(taper**2) / 2
+    return np.fft.rfftfreq(size, 1 / sfreq), np.maximum(power / norm, 1e-300)
+
+
+def _spectral_facts(recording: Recording) -> dict[str, float]:
+    freqs, power = _spectrum(recording)
+
+    def level(mask: np.ndarray) -> float:
+        """Return the mean over channels of their mean power there, in decibels."""
+        if not mask.any():
+            return np.nan
+        return float(np.mean(10 * np.log10(power[:, mask].mean(axis=1))))
+
+    known = recording.info and recording.info["line_freq"]
+    distances = [np.abs(freqs - line) for line in ([known] if known else [50, 60])]
+    # A tapered line spreads over two bins on each side.
+    clear = np.min(distances, axis=0) > 2
+    lines = [level(away <= 1) - level(clear & (away <= 5)) for away in distances]
+    return dict(
+        mains=float(np.fmax.reduce(lines)),
+        above_45=level(clear & (freqs > 45) & (freqs < 95)),
+        **{
+            k: level((freqs >= low) & (freqs < high))
+            for k, (low, high) in BANDS.items()
+        },
+    )
+
+
+def recording_facts(
+    inst: Any, fits: Sequence[Any], **selection: Any
+) -> dict[str, float]:
+    """Describe a recording, given a result for it or for each of its conditions.
+
+    ``selection`` holds the ``picks``, ``tmin`` and ``tmax`` of the fits. The keys are
+    the columns of :func:`mne_kgti.stats.describe_recordings`.
+    """
+    recording = as_recording(inst, **selection)
+    sfreq = recording.require_sfreq("a spectrum")
+    whole = tuple(Span(i, 0, length) for i, length in enumerate(recording.lengths))
+    known = stored(fits[0], "diagnostics")
+    return dict(
+        seconds=sum(con.attrs["n_samples"] for con in fits) / sfreq,
+        sfreq=sfreq,
+        lost=1 - recording.n_samples / sum(span.size for span in whole),
+        bad_channels=int(np.sum(~good_nodes(fits[0]))),
+        timing=known.get("timing", np.nan),
+        **_spectral_facts(recording),
+    )
