@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from .. import viz
@@ -56,10 +57,15 @@ def _table(frame: pd.DataFrame) -> str:
     return table(frame.rename(columns=headings | _HEADINGS))
 
 
-def _clearest(test: Comparison, n_edges: int, alpha: float) -> str:
+def clearest_edges(test: Comparison) -> pd.DataFrame:
+    """Return the rows of a test, the most significant first."""
     edges = to_dataframe(test)
-    edges["clarity"] = -edges.pop("statistic").abs()
-    edges = edges.sort_values(["pvalue", "clarity"]).drop(columns="clarity")
+    order = np.lexsort([-edges["statistic"].abs(), edges["pvalue"]])
+    return edges.iloc[order]
+
+
+def _clearest(test: Comparison, n_edges: int, alpha: float) -> str:
+    edges = clearest_edges(test).drop(columns="statistic")
     html = heading("Edges") + paragraph(
         f"{(edges['pvalue'] <= alpha).sum():,} of {len(edges):,} tests have a "
         f"family-wise corrected p of {alpha:g} or less. Intervals are not corrected."

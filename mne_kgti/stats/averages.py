@@ -15,6 +15,7 @@ from .sample import (
     holds,
     mean_present,
     trials_of,
+    version_of,
 )
 
 Summary = Callable[[Sample], np.ndarray]
@@ -48,7 +49,7 @@ def _wrap(sample: Sample, summary: Summary, like: Any, measure: str) -> Any:
     else:
         con = to_connectivity(graph(slice(None)), "data")
     con.attrs.update({key: like.attrs[key] for key in ("window",) if key in like.attrs})
-    con.attrs.update(measure=measure, n_averaged=len(sample))
+    con.attrs.update(measure=measure, n_averaged=len(sample), version=version_of(like))
     return con
 
 

@@ -20,6 +20,12 @@ def choose_quantities(results: Sequence[Any], quantity: str) -> list[str]:
         )
     if quantity == "auto":
         has_asymmetry = any(holds(con, "asymmetry") for con in results)
+        if not has_asymmetry and any("asymmetry" in con.attrs for con in results):
+            warn(
+                "append() and combine() lose the asymmetry, so the test is of strength "
+                "alone, which mixing can fake. Fit all the epochs in one call instead.",
+                module="mne_kgti",
+            )
         quantity = "both" if has_asymmetry else "strength"
     keys = list(CARRIED) if quantity == "both" else [quantity]
     for key in keys:

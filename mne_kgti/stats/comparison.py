@@ -41,6 +41,8 @@ class Comparison:
         The number of graphs in each group or condition.
     n_permutations : int
         The size of the null distribution, the observed arrangement included.
+    against_chance : bool
+        Whether this is a test of one group against chance, and so one-sided.
     freqs, times : ndarray | None
         The bands and times of the last axes.
     """
@@ -59,6 +61,7 @@ class Comparison:
     n_permutations: int
     freqs: np.ndarray | None = None
     times: np.ndarray | None = None
+    against_chance: bool = False
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{label}: {n}" for label, n in self.n_units.items())

@@ -1,5 +1,6 @@
 """The network-based statistic (Zalesky et al. 2010) for directed edges."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,6 +14,9 @@ from .permutation import Tested, exceedance
 @dataclass(frozen=True, eq=False)
 class Component:
     """Edges that differ in the same direction and are joined by shared nodes.
+
+    An edge also joins itself at the next frequency and in the next window, so that a
+    component is a cluster over frequency and time.
 
     Attributes
     ----------
@@ -57,21 +61,21 @@ def forming_threshold(n_nodes: int) -> float:
 
 
 def _label(
-    version: np.ndarray,
-    column: np.ndarray,
-    z: np.ndarray,
-    shape: tuple[int, ...],
-    n_times: int,
+    version: np.ndarray, column: np.ndarray, z: np.ndarray, shape: tuple[int, ...]
 ) -> np.ndarray:
     """Label the component of each edge, for many permutations in one graph."""
-    n_nodes, n_slices = shape[0], int(np.prod(shape[2:]))
+    n_nodes, n_slices = shape[0], math.prod(shape[2:])
     source, target, layer = np.unravel_index(column, (n_nodes, n_nodes, n_slices))
     graph = 2 * version + (z > 0)
     first, second = ((graph * n_nodes + n) * n_slices + layer for n in (source, target))
-    # An edge that lasts into the next window joins the two windows' graphs.
-    key = graph * np.prod(shape) + column
-    lasts = first[(layer % n_times < n_times - 1) & np.isin(key + 1, key)]
-    ends = np.concatenate([first, lasts, second, lasts + 1])
+    # An edge that lasts into the next frequency or window joins those two graphs.
+    key, here, there = graph * math.prod(shape) + column, [first], [second]
+    for axis in range(2, len(shape)):
+        stride = math.prod(shape[axis + 1 :])
+        inside = layer // stride % shape[axis] < shape[axis] - 1
+        here.append(first[inside & np.isin(key + stride, key)])
+        there.append(here[-1] + stride)
+    ends = np.concatenate(here + there)
     vertices, ends = np.unique(ends, return_inverse=True)
     start, stop = ends.reshape(2, -1)
     links = sparse.coo_array(
@@ -85,7 +89,6 @@ def find_components(
     threshold: float,
     names: Sequence[str],
     shape: tuple[int, ...],
-    n_times: int,
 ) -> list[Component]:
     """Return the components of the observed statistic, the most significant first.
 
@@ -97,12 +100,12 @@ def find_components(
     if not len(members):
         return []
     members = members[np.argsort(-np.abs(statistic[members]), kind="stable")]
-    labels = _label(np.zeros_like(members), members, statistic[members], shape, n_times)
+    labels = _label(np.zeros_like(members), members, statistic[members], shape)
     masses = np.bincount(labels, np.abs(statistic[members]) - threshold)
     pvalues = np.zeros(len(masses))
     for null in tested.nulls:
         version, column, z = null.excursions()
-        label = _label(version, column, z, shape, n_times)
+        label = _label(version, column, z, shape)
         largest = np.zeros_like(null.largest)
         np.maximum.at(
             largest, version, np.bincount(label, np.abs(z) - threshold)[label]

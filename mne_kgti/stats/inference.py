@@ -87,16 +87,18 @@ def run_tests(
     threshold: float | None,
     n_permutations: int,
     rng: Any,
+    against_chance: bool = False,
 ) -> Comparison:
-    """Test the contrast of the cells."""
+    """Test the contrast of the cells. Against chance, only an excess counts."""
     first = next(iter(cells.values()))
     names, axes, keys = first.names, first.axes, list(first.values)
     shape = first.values[keys[0]].shape[1:]
     threshold = common_threshold(cells, threshold)
-    model = (
-        allow_for_amount(cells, contrast, design) if keys == ["strength"] else design
-    )
-    ratio = noise_ratio(cells, contrast, design)
+    model, ratio = design, 1.0
+    if not against_chance:
+        ratio = noise_ratio(cells, contrast, design)
+        if keys == ["strength"]:
+            model = allow_for_amount(cells, contrast, design)
     guarded = len(keys) > 1 and design.kind != "mean"
     deflate = guarded and ratio > VERY_UNEVEN_NOISE
     versions = model.rearrange(n_permutations, np.random.default_rng(rng))
@@ -113,6 +115,8 @@ def run_tests(
 
     own = [[cell.values[key] for cell in cells.values()] for key in keys]
     plain = contrast_of(own[0])
+    if against_chance and keys[0] == "strength":
+        own[0] = [(own[0][0].T - 3 / first.n_rows).T]
     compressed = [contrast_of(_compress(arrays, noise_unit(cells))) for arrays in own]
 
     def test(
@@ -123,6 +127,8 @@ def run_tests(
         tested = permute(
             scaled, model, versions, forming, _SCREEN * (len(keys) > 1), deflate
         )
+        if against_chance:
+            tested = replace(tested, z=tested.z.clip(0))
         agree = tested.statistic * effect.estimate > 0
         return effect, replace(tested, pvalue=np.where(agree, tested.pvalue, 1.0))
 
@@ -134,9 +140,7 @@ def run_tests(
             "Results are matched by channel name: check that the names agree."
         )
     node_effect, nodes = test(_node_means)
-    components = find_components(
-        edges, forming, names, shape, len(axes.get("times", [0]))
-    )
+    components = find_components(edges, forming, names, shape)
     # Uneven noise shifts every pair a little, which sums over pairs would pick up.
     floor = 0.0
     if guarded and ratio > UNEVEN_NOISE:
@@ -169,7 +173,8 @@ def run_tests(
         table=make_table(
             shares,
             describe(density, design),
-            np.maximum(permute(variants, model, versions).pvalue, floor),
+            np.maximum(permute(variants, model, versions).pvalue, floor)
+            * (np.nan if against_chance else 1),
             threshold,
             len(names),
             axes,
@@ -177,5 +182,6 @@ def run_tests(
         quantity=keys[0] if len(keys) == 1 else "both",
         n_units={label: len(cell) for label, cell in cells.items()},
         n_permutations=len(versions.effects),
+        against_chance=against_chance,
         **axes,
     )

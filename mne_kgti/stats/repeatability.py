@@ -7,16 +7,19 @@ from typing import Any
 
 import mne
 import numpy as np
+from scipy.linalg import hadamard
 
 from ..estimators.base import BaseGraph
 from ..estimators.containers import Graph
 from ..estimators.progress import progress
 from ..functions.common import fresh_estimator
 from ..recording.cutting import join, trials
+from ..recording.recording import Recording
+from .blocks import FEWEST_BLOCKS, N_BLOCKS
 from .permutation import half_width
 from .sample import mean_present
 
-N_STRETCHES, MAX_SPLITS = 20, 1000
+MAX_SPLITS = 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,13 +71,30 @@ def _correlation(first: np.ndarray, second: np.ndarray) -> float:
         return float(np.corrcoef(first[both], second[both])[0, 1])
 
 
+def _halves(
+    recording: Recording, n_splits: int, rng: np.random.Generator
+) -> list[Recording]:
+    """Return the two halves of each split in turn, by the rows of a Hadamard matrix."""
+    n_blocks = 2 ** int(n_splits).bit_length()
+    # Several stretches in each block keep slow changes out of the difference.
+    units = trials(recording, FEWEST_BLOCKS, max(N_BLOCKS, n_blocks))
+    n_blocks = min(n_blocks, 2 ** (len(units).bit_length() - 1))
+    groups = np.array_split(rng.permutation(len(units)), n_blocks)
+    blocks = [join([units[i] for i in groups[k]]) for k in rng.permutation(n_blocks)]
+    return [
+        join([blocks[i] for i in np.flatnonzero(row == sign)])
+        for row in hadamard(n_blocks)[1 : n_splits + 1]
+        for sign in (1, -1)
+    ]
+
+
 @mne.verbose
 def reliability(
     inst: Any,
     estimator: BaseGraph | None = None,
     *,
     picks: Any = None,
-    n_splits: int = 20,
+    n_splits: int = 7,
     tmin: float | None = None,
     tmax: float | None = None,
     sfreq: float | None = None,
@@ -85,17 +105,18 @@ def reliability(
 ) -> Reliability:
     """Fit random halves of a recording, for their agreement and for intervals.
 
-    Whole epochs are dealt to the halves. Continuous data, or fewer than eight epochs,
-    are first cut into 20 stretches. The intervals are those of the half-sample
-    bootstrap: drawing with replacement would repeat samples, and a model takes what
-    repeats by chance for coupling.
+    Whole epochs, or stretches of continuous data, are dealt at random to blocks. The
+    blocks are halved in ways that are orthogonal, so that no fit repeats what another
+    has told. The intervals are those of the half-sample bootstrap: drawing with
+    replacement would repeat samples, and a model takes what repeats for coupling.
 
     Parameters
     ----------
     inst, estimator, picks
         As for :func:`~mne_kgti.kernel_connectivity`.
     n_splits : int
-        How often to halve the data. Each time costs about one fit.
+        How often to halve the data. Each time costs about one fit. A number of epochs
+        allows only so many: seven take 8 epochs, and fifteen take 16.
     tmin, tmax, sfreq, names
         As for :func:`~mne_kgti.kernel_connectivity`.
     rng : int | numpy.random.Generator | None
@@ -117,12 +138,7 @@ def reliability(
         inst, picks=picks, tmin=tmin, tmax=tmax, sfreq=sfreq, names=names
     )
     recording.require_graph()
-    units = trials(recording, 8, N_STRETCHES)
-    halves = [
-        join([units[i] for i in half])
-        for _ in range(n_splits)
-        for half in np.array_split(rng.permutation(len(units)), 2)
-    ]
+    halves = _halves(recording, n_splits, rng)
     graphs = model._fit_parts(recording, [recording, *halves])
     whole = next(graphs)
     strength = _present(whole, "strength")
@@ -141,7 +157,7 @@ def reliability(
     found = np.nansum(edges[::2] + edges[1::2])
     # Two halves differ with four times the variance of the fit to all the data.
     error_of_fit = np.sqrt(mean_present((values[::2] - values[1::2]) ** 2, 0) / 4)
-    half = half_width(error_of_fit, 1 / (1 / n_splits + 1 / (len(units) - 1)))
+    half = half_width(error_of_fit, len(halves) // 2)
     return Reliability(
         names=list(whole.names),
         correlation=correlation,

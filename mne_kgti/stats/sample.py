@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from mne.utils import warn
 
 from ..core.resources import require_memory
 from ..estimators.containers import CARRIED, good_nodes, stored
@@ -136,6 +137,14 @@ def trials_of(con: Any) -> Trials:
     """Return the events and metadata of a result with a graph for each epoch."""
     size = con.xarray.shape[0]
     metadata = con.metadata if con.metadata is not None and con.metadata.size else None
+    if metadata is not None and len(metadata) != size:
+        warn(
+            f"The result has {size} epochs but metadata for {len(metadata)}, which is "
+            "therefore not used. append() keeps only the first result's: set "
+            "con.metadata = pandas.concat([...]) of both afterwards.",
+            module="mne_kgti",
+        )
+        metadata = None
     if con.events is None or np.size(con.events) != 3 * size:
         return Trials(size, None, None, metadata)
     return Trials(size, np.reshape(con.events, (-1, 3)), con.event_id, metadata)
@@ -163,10 +172,30 @@ def epochs_by(trials: Trials, column: str) -> dict[Any, list[int]]:
     return {key: rows.index.tolist() for key, rows in groups}
 
 
+def version_of(con: Any) -> str:
+    """Return the version of the package that made a result. The first left no mark."""
+    return str(con.attrs.get("version", "0.1.0"))
+
+
+def _same_nodes(first: Any, second: Any) -> bool:
+    return first.attrs.get("positions") == second.attrs.get("positions")
+
+
 def _check_alike(results: Sequence[Any]) -> None:
     first = results[0]
     axes = axes_of(first)
     for con in results[1:]:
+        if version_of(con) != version_of(first):
+            raise ValueError(
+                f"Some results are of mne-kgti {version_of(first)} and others of "
+                f"{version_of(con)}, which would pass for a difference. Refit every "
+                "recording with one version."
+            )
+        if stored(con, "diagnostics").get("located") and not _same_nodes(first, con):
+            raise ValueError(
+                "Located sources are different places in each recording, so they "
+                "cannot be pooled. Refit with labels=, for the same regions in all."
+            )
         if con.method != first.method:
             raise ValueError(
                 f"Results of {first.method} and of {con.method} are on different "
@@ -207,7 +236,9 @@ def _all_names(results: Sequence[Any]) -> list[str]:
 
 def _facts(con: Any) -> tuple[float, float, float]:
     """Return the samples, rows and unexplained share of one graph of a result."""
-    n_graphs = count_graphs([con]) * len(axes_of(con).get("times", [0]))
+    # After append(), the attributes still speak of the first result's epochs only.
+    n_graphs = con.attrs.get("n_epochs_used") if con.is_epoched else 1
+    n_graphs = (n_graphs or 1) * len(axes_of(con).get("times", [0]))
     n_samples = con.attrs.get("n_samples", np.nan) / n_graphs
     if con.method != "KernelGraph":
         return n_samples, np.nan, np.nan

@@ -35,6 +35,8 @@ def effect_label(comparison: Comparison) -> str:
     """Say what the ``difference`` of a comparison is."""
     quantity = "asymmetry" if comparison.quantity == "asymmetry" else "strength"
     cells = list(comparison.n_units)
+    if comparison.against_chance:
+        return f"Mean {quantity}"
     if cells == ["results"]:
         return f"Slope of {quantity} on the score"
     if cells == ["mean"]:

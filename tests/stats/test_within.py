@@ -102,7 +102,7 @@ def test_baseline_across_subjects():
 
 def test_reliability_tells_links_from_noise():
     x = np.random.default_rng(4).normal(size=(7, 6000))
-    options = dict(sfreq=100, n_splits=8, rng=0)
+    options = dict(sfreq=100, rng=0)
     assert abs(kg.stats.reliability(x, **options).correlation) < 0.4
     x[1, 2:] += 0.6 * x[0, :-2]
     result = kg.stats.reliability(x, **options)
@@ -112,3 +112,20 @@ def test_reliability_tells_links_from_noise():
     low, high = result.interval[:, 0, 1]
     assert low < np.log(1.36) < high
     assert 0.5 < (high - low) / (2 * 1.96 * 0.0133) < 2
+
+
+def test_appended_results():
+    epochs = two_conditions(5, 8, 600)
+    both, second = (
+        kg.kernel_connectivity(part, average=False, measure="strength")
+        for part in (epochs[:10], epochs[10:])
+    )
+    both.append(second)
+    with pytest.warns(RuntimeWarning, match="16 epochs but metadata for 10"):
+        frame = kg.stats.to_dataframe(both).query("source == '0' and target == '1'")
+    assert ((frame.strength > 0.1) == (frame.event_name == "on")).sum() == 16
+    both.metadata = epochs.metadata
+    with pytest.warns(RuntimeWarning, match="strength alone"):
+        test = kg.stats.compare_conditions(both, "on", "off", pair_by="seizure")
+    assert found(test) == [[0, 1]]
+    assert_allclose(kg.stats.average(both).get_data(), both.get_data().mean(axis=0))
