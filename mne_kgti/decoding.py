@@ -1,0 +1,214 @@
+"""Graphs as features for scikit-learn."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+import joblib
+import mne
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from .cohort.facts import BANDS
+from .cohort.job import fingerprint
+from .estimators.base import BaseGraph
+from .estimators.progress import progress
+from .formats.recordings import read_if_path
+from .functions.common import fresh_estimator
+from .functions.connectivity import kernel_connectivity
+from .recording.bandlimit import without_above
+from .stats.sample import axes_of, graphs_of, mean_present
+
+
+class _Fit(NamedTuple):
+    """One graph as [source, target, band], with NaN for bad channels."""
+
+    nodes: list[str]
+    bands: list[str]
+    values: np.ndarray
+
+
+# scikit-learn clones a transformer for each fold, so the fits are kept outside it.
+_KEPT: OrderedDict[str, _Fit] = OrderedDict()
+_KEPT_BYTES = 2**29
+_LOCK = threading.Lock()
+_STRENGTHS = ("strength", "edges", "flow", "floor")
+
+
+def _keep(key: str, fit: _Fit) -> None:
+    with _LOCK:
+        _KEPT[key] = fit
+        while len(_KEPT) * fit.values.nbytes > _KEPT_BYTES:
+            _KEPT.popitem(last=False)
+
+
+def _samples(X: Any) -> list[Any]:
+    """Return the recordings or the trials that ``X`` holds."""
+    if isinstance(X, mne.BaseEpochs):
+        epochs = X if X.preload else X.copy().load_data()
+        return [epochs[i] for i in range(len(epochs))]
+    numbers = isinstance(X, np.ndarray) and X.dtype.kind in "iuf"
+    listed = isinstance(X, list | tuple) or getattr(X, "ndim", None) == 1
+    if not (X.ndim > 2 if numbers else listed) or not len(X):
+        raise TypeError(
+            "X must be a list of recordings, Epochs, or an array of (samples, "
+            f"channels, times), and not empty; got {type(X).__name__}."
+        )
+    return [read_if_path(item) for item in X]
+
+
+def _content(inst: Any) -> Any:
+    """Return what tells one recording from another."""
+    if isinstance(inst, mne.io.BaseRaw):
+        return fingerprint(inst)
+    if isinstance(inst, mne.BaseEpochs):
+        return fingerprint(inst if inst.preload else inst.copy().load_data())
+    return inst
+
+
+def _fit(inst: Any, model: BaseGraph, bands: Any, options: dict[str, Any]) -> _Fit:
+    is_mne = isinstance(inst, mne.io.BaseRaw | mne.BaseEpochs)
+    sfreq = inst.info["sfreq"] if is_mne else options["sfreq"]
+    if isinstance(bands, str):
+        own = [model.get_params().get(key) for key in ("fmin", "fmax", "freqs")]
+        free = "fmin" in model.get_params() and all(value is None for value in own)
+        highest = sfreq / 2 if free and sfreq else 0
+        bands = {name: band for name, band in BANDS.items() if band[1] <= highest}
+    with mne.use_log_level("warning"):
+        if bands:
+            fmin, fmax = map(list, zip(*bands.values(), strict=True))
+            inst, sfreq = without_above(inst, sfreq, max(fmax), options["picks"])
+            options = options | dict(fmin=fmin, fmax=fmax, sfreq=sfreq)
+        con = kernel_connectivity(inst, model, **options)
+    labels = list(bands or (f"{f:g} Hz" for f in axes_of(con).get("freqs", [])))
+    values = graphs_of(con).reshape(con.n_nodes, con.n_nodes, -1)
+    return _Fit(list(map(str, con.names)), labels or [""], values)
+
+
+class GraphFeatures(TransformerMixin, BaseEstimator):
+    """Turn recordings or trials into features: each edge's strength in each band.
+
+    ``X`` is a list with a ``Raw``, ``Epochs``, ``BIDSPath`` or array for each sample.
+    ``Epochs`` themselves, or an array of (trials, channels, times), give a sample for
+    each trial. A sample is fitted alone and without its label, so nothing leaks
+    between folds. A process fits it once, and remembers up to 512 MB of such fits.
+
+    Parameters
+    ----------
+    estimator : KernelGraph | OnlineKernelGraph | None
+        The method and its settings. None is ``KernelGraph()``.
+    measure : str
+        As in :func:`kernel_connectivity`. Of a strength or a flow, the feature is the
+        signed square root: like a correlation, its noise is the same at any size.
+    bands : "auto" | dict | None
+        Names, each with its (low, high) in hertz. Whatever lies above the highest is
+        removed before the fit. ``"auto"`` is delta, theta, alpha, beta and gamma, from
+        1 to 45 Hz, as far as the sampling rate goes. None leaves the frequencies to
+        the estimator, and so does ``"auto"`` if it has its own or takes none.
+    picks : str | array-like | slice | None
+        The channels, as in MNE. None takes all data channels.
+    sfreq : float | None
+        The sampling rate of arrays. Without it, they have no bands.
+    n_jobs : int | None
+        How many samples to fit at a time, as in scikit-learn.
+
+    Attributes
+    ----------
+    names_ : list of str
+        The nodes: every channel of the training samples, matched by name.
+    bands_ : list of str
+        The names of the bands; ``[""]`` if there are none.
+    fill_ : ndarray, shape (n_features,)
+        The training mean of each feature. It stands in where a channel is bad or
+        absent, so that a missing edge does not look like a weak one.
+    """
+
+    def __init__(
+        self,
+        estimator: BaseGraph | None = None,
+        *,
+        measure: str = "strength",
+        bands: str | Mapping[str, Sequence[float]] | None = "auto",
+        picks: Any = None,
+        sfreq: float | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.measure = measure
+        self.bands = bands
+        self.picks = picks
+        self.sfreq = sfreq
+        self.n_jobs = n_jobs
+
+    def _fits(self, X: Any) -> list[_Fit]:
+        model, bands = fresh_estimator(self.estimator), self.bands
+        model._check_measures([self.measure])
+        if isinstance(bands, Mapping):
+            valid = all(np.shape(band) == (2,) for band in bands.values())
+        else:
+            valid = isinstance(bands, str | None) and bands in ("auto", None)
+        if not valid:
+            raise ValueError(
+                f'bands must be "auto", None or like dict(alpha=(8, 13)): {bands!r}.'
+            )
+        options = dict(measure=self.measure, picks=self.picks, sfreq=self.sfreq)
+        samples, settings = _samples(X), joblib.hash([model, bands, options])
+        keys = [joblib.hash([_content(inst), settings]) for inst in samples]
+        with _LOCK:
+            fits = {key: _KEPT[key] for key in keys if key in _KEPT}
+        new = {k: inst for k, inst in zip(keys, samples, strict=True) if k not in fits}
+        coming = joblib.Parallel(self.n_jobs, return_as="generator")(
+            joblib.delayed(_fit)(inst, model, bands, options) for inst in new.values()
+        )
+        for key, fit in zip(new, progress(coming, "Graphs", len(new)), strict=True):
+            fits[key] = fit
+            _keep(key, fit)
+        return [fits[key] for key in keys]
+
+    def _line_up(self, fits: Sequence[_Fit]) -> np.ndarray:
+        """Return (n_samples, n_features), with NaN for what a sample lacks."""
+        index, size = {n: i for i, n in enumerate(self.names_)}, len(self.names_)
+        table = np.full((len(fits), size, size, len(self.bands_)), np.nan)
+        for row, fit in zip(table, fits, strict=True):
+            known = [i for i, name in enumerate(fit.nodes) if name in index]
+            if fit.bands != self.bands_ or len(known) < 2:
+                raise ValueError(
+                    f"A sample has the bands {fit.bands} and the channels "
+                    f"{fit.nodes[:3]}..., but the features are of {self.bands_} and "
+                    f"{self.names_[:3]}... Give all the same rate and channel names."
+                )
+            own = [index[fit.nodes[i]] for i in known]
+            row[np.ix_(own, own)] = fit.values[np.ix_(known, known)]
+        features = table[:, ~np.eye(size, dtype=bool)].reshape(len(fits), -1)
+        if self.measure in _STRENGTHS:
+            return np.copysign(np.sqrt(np.abs(features)), features)
+        return features
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the nodes, and the mean of each feature. ``y`` is ignored."""
+        self.fit_transform(X)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """Do :meth:`fit` and :meth:`transform` in one pass."""
+        fits = self._fits(X)
+        self.names_ = list(dict.fromkeys(name for fit in fits for name in fit.nodes))
+        self.bands_ = fits[0].bands
+        features = self._line_up(fits)
+        self.fill_ = np.nan_to_num(mean_present(features, 0))
+        return np.where(np.isnan(features), self.fill_, features)
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Return the features of each sample, as (n_samples, n_features)."""
+        check_is_fitted(self)
+        features = self._line_up(self._fits(X))
+        return np.where(np.isnan(features), self.fill_, features)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the name of each feature, such as ``"Fz → Cz, alpha"``."""
+        check_is_fitted(self)
+        pairs = [f"{s} → {t}" for s in self.names_ for t in self.names_ if s != t]
+        names = [f"{pair}, {b}" if b else pair for pair in pairs for b in self.bands_]
+        return np.array(names, dtype=object)
