@@ -12,6 +12,7 @@ from ..core.errors import describe
 
 _COMMANDS = {
     "run": "Fit a graph to each file, and write results, figures and a report.",
+    "study": "Take a BIDS folder to a group comparison and its report.",
     "demo": "Do the same on a simulated network, and score it against the truth.",
     "live": "Follow the graph of an LSL stream, or of a replayed file.",
 }

@@ -55,6 +55,11 @@ def _report(results: Results, info: mne.Info) -> bytes:
     _pyplot()
     report = mne.Report(title="mne-kgti")
     kg.add_to_report(report, _as_given(results), info)
+    return report_bytes(report)
+
+
+def report_bytes(report: mne.Report) -> bytes:
+    """Return a report as one HTML file."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "report.html"
         report.save(path, open_browser=False)

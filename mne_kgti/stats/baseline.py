@@ -9,6 +9,7 @@ import numpy as np
 
 from ..estimators.base import BaseGraph
 from ..estimators.progress import progress
+from ..formats.recordings import read_if_path
 from ..functions.common import fresh_estimator
 from ..functions.windows import fit_windows, stack_windows
 from ..recording.cutting import Windows, plan_windows, trials
@@ -128,6 +129,7 @@ def compare_baseline(
         inside = _inside(sample.axes["times"], length, rate, baseline)
     else:
         model = fresh_estimator(estimator, **options)
+        inst = read_if_path(inst)
         whole = model._open(
             inst, picks=picks, tmin=tmin, tmax=tmax, sfreq=sfreq, names=names
         )

@@ -12,6 +12,7 @@ from scipy.linalg import hadamard
 from ..estimators.base import BaseGraph
 from ..estimators.containers import Graph
 from ..estimators.progress import progress
+from ..formats.recordings import read_if_path
 from ..functions.common import fresh_estimator
 from ..recording.cutting import join, trials
 from ..recording.recording import Recording
@@ -134,6 +135,7 @@ def reliability(
     if not isinstance(n_splits, Integral) or not 1 <= n_splits <= MAX_SPLITS:
         raise ValueError(f"n_splits must be from 1 to {MAX_SPLITS}, got {n_splits!r}.")
     model, rng = fresh_estimator(estimator, **options), np.random.default_rng(rng)
+    inst = read_if_path(inst)
     recording = model._open(
         inst, picks=picks, tmin=tmin, tmax=tmax, sfreq=sfreq, names=names
     )
