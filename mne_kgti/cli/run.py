@@ -1,6 +1,8 @@
 """``mne-kgti run``: files to results."""
 
 import argparse
+import glob
+import os
 import sys
 from functools import partial
 from pathlib import Path
@@ -13,6 +15,18 @@ def _name_and_type(text: str) -> tuple[str, str]:
     if not (name and kind):
         raise argparse.ArgumentTypeError(f"{text!r} is not NAME=TYPE, as in EOG1=eog")
     return name, kind.lower()
+
+
+def _matches(name: str) -> list[str]:
+    """Expand wildcards, which the shells of Windows leave to the program."""
+    name = os.path.expanduser(name)
+    if os.path.lexists(name):
+        return [name]
+    # Brackets are common in the names of folders, and no wildcard on Windows.
+    found = sorted(glob.glob(name.replace("[", "[[]"), recursive=True))
+    if not found and {"*", "?"} & set(name):
+        raise FileNotFoundError(f"No file matches {name}. Check the folder and name.")
+    return found or [name]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -81,7 +95,8 @@ def main(args: argparse.Namespace) -> int:
         overwrite=args.overwrite,
         extras=extras(not args.no_report),
     )
-    files, (out,) = as_paths(args.files), as_paths(args.out)
+    files = as_paths([file for name in args.files for file in _matches(name)])
+    (out,) = as_paths(args.out)
     folders: dict[Path, Path | None] = {files[0]: out}
     if len(files) > 1:
         folders = assign_folders(files, out)
