@@ -1,5 +1,6 @@
 """Recordings in a BIDS folder, read with what the files beside them say."""
 
+import csv
 import os
 import tempfile
 import warnings
@@ -52,11 +53,38 @@ def _read(path: "BIDSPath") -> mne.io.BaseRaw | mne.BaseEpochs:
             return mne_bids.read_epochs_bids(path, verbose="warning")
 
 
+def check_channel_table(path: "BIDSPath") -> None:
+    """Refuse a ``channels.tsv`` whose bad channels mne-bids would pass over."""
+    file = path.find_matching_sidecar("channels", ".tsv", on_error="ignore")
+    if file is None:
+        return
+    lines = Path(file).read_text("utf-8-sig", errors="replace").splitlines()
+    table = csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE, restval="")
+    header = list(table.fieldnames or ())
+    misspelt = "status" not in header and "status" in map(_bare, header)
+    if misspelt or not {"name", "type"} <= set(header):
+        raise ValueError(
+            f"The first row of {file} must name the columns name, type and, if it has "
+            "one, status: in lower case, without quotes, and with tabs between them."
+        )
+    for row in table:
+        status = row.get("status", "")
+        if status.lower() not in ("good", "bad", "n/a", ""):
+            raise ValueError(
+                f"{file} gives {row['name']} the status {status!r}. Write good, bad "
+                "or n/a."
+            )
+
+
+def _bare(text: str) -> str:
+    return text.strip(' "').lower()
+
+
 def read_bids(path: "BIDSPath") -> mne.io.BaseRaw | mne.BaseEpochs:
     """Read a recording with its types, bad channels, positions, events and mains."""
     try:
         return _read(path)
-    except (ValueError, KeyError):
+    except (ValueError, KeyError, OverflowError):
         if not (path.root / "participants.tsv").exists():
             raise
     # mne-bids parses participants.tsv for every recording, and fails on a row of

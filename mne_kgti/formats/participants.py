@@ -1,6 +1,8 @@
 """The table of subjects of a BIDS folder."""
 
 import csv
+import io
+import unicodedata
 from pathlib import Path
 
 import pandas as pd
@@ -19,8 +21,9 @@ def read_participants(path: Path) -> pd.DataFrame:
             f"{path} does not exist. Groups, scores and covariates are read from it."
         )
     try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            lines = [[c.strip() for c in row] for row in csv.reader(file, "excel-tab")]
+        # One accent can be stored in two ways, which would make two groups of one.
+        text = io.StringIO(unicodedata.normalize("NFC", path.read_text("utf-8-sig")))
+        lines = [[c.strip() for c in row] for row in csv.reader(text, "excel-tab")]
     except (UnicodeDecodeError, csv.Error) as error:
         raise ValueError(f"{path} is not UTF-8 text. Save it as that.") from error
     start = next((i for i, cells in enumerate(lines) if ID in cells), None)

@@ -87,3 +87,15 @@ def test_a_real_folder(data_dir):
     raw = read_if_path(path)
     assert raw.get_channel_types() == ["ecog"] * 50 and raw.info["line_freq"] == 50
     assert "ripple_HL2-3" in raw.annotations.description
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("\t", ";"), ("status\t", "Status\t"), ("\tbad", '\t"bad"'), ("\tbad", "\tnoisy")],
+)
+def test_a_bad_channel_is_never_passed_over(tmp_path, old, new):
+    path = write(tmp_path)
+    table = next(tmp_path.rglob("*channels.tsv"))
+    table.write_text(table.read_text("utf-8").replace(old, new), "utf-8")
+    with pytest.raises(ValueError, match=r"channels\.tsv.* status"):
+        read_if_path(path)
