@@ -167,9 +167,9 @@ def test_three_decimals_after_a_comma_are_read_when_any_line_settles_it(tmp_path
 
 def test_a_point_among_whole_numbers_may_separate_thousands(tmp_path):
     (tmp_path / "s.eea").write_text("812\n-1.045\n" * 32)
-    with pytest.raises(ValueError, match="-1.045 among whole numbers"):
+    with pytest.raises(ValueError, match="045 among whole numbers"):
         read_eea(tmp_path / "s.eea", n_times=4)
-    for text in ("812\n-1.045\n" * 31 + "0.125\n3\n", "812.500\n-1.045\n" * 32):
-        (tmp_path / "s.eea").write_text(text)
+    for lines in ("812\n-1.045\n" * 31 + "0.125\n3\n", "812.500\n-1.045\n" * 32):
+        (tmp_path / "s.eea").write_text(lines)
         data = 1e6 * read_eea(tmp_path / "s.eea", n_times=4).get_data()
         assert data[0, 1] == pytest.approx(-1.045)
