@@ -43,7 +43,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--levels", nargs=2, metavar=("A", "B"), help="which two; A less B")
     add("--score", metavar="COLUMN", help="test which edges follow these numbers")
     add(
-        "--covariates", nargs="+", default=[], metavar="COLUMN", help="adjust for these"
+        "--covariates",
+        nargs="+",
+        default=[],
+        metavar="COLUMN",
+        help="adjust for these, or for what subjects.csv measures, such as above_45",
     )
     add(
         "--quantity",
@@ -208,7 +212,8 @@ def main(args: argparse.Namespace) -> int:
         study = assemble(roster, outcomes, args.by_session)
         tests, complete = _test(study.comparisons(), args, notes)
         shared, _ = _test(study.shared(), args, notes)
-        subjects = roster.people.join(study.facts, how="right", rsuffix="_measured")
+        people = roster.people.drop(columns=roster.measured)
+        subjects = people.join(study.facts, how="right", rsuffix="_measured")
         tables = {
             "subjects.csv": subjects.rename("sub-{}".format).reset_index(
                 names="subject"

@@ -13,27 +13,45 @@ from ..recording.recording import Recording, Span
 
 # The usual bands of the EEG, in hertz. They end below the mains of every country.
 BANDS = dict(delta=(1, 4), theta=(4, 8), alpha=(8, 13), beta=(13, 30), gamma=(30, 45))
-_MOST_WINDOWS = 300
+FACTS = dict(
+    seconds="Amount of data (s)",
+    sfreq="Sampling rate (Hz)",
+    lost="Share of samples lost",
+    bad_channels="Bad channels",
+    timing="Spread of channel timing (ms)",
+    mains="Mains (dB)",
+    above_45="Noise above 45 Hz (dB)",
+    delta="Delta power (dB)",
+    theta="Theta power (dB)",
+    alpha="Alpha power (dB)",
+    beta="Beta power (dB)",
+    gamma="Gamma power (dB)",
+)
+_MOST_WINDOWS = 300  # which give the power of a band to about 0.1 dB
 
 
 def _spectrum(recording: Recording) -> tuple[np.ndarray, np.ndarray]:
     """Return frequencies and each good channel's power, from windows of a second."""
     sfreq = recording.require_sfreq("a spectrum")
     size = min(round(sfreq), max(span.size for span in recording.spans))
-    windows = [
-        Span(span.epoch, start, start + size)
+    longest = 10 * size
+    # Stretches spread over the recording, each of a whole number of windows.
+    stretches = [
+        Span(span.epoch, start, start + min(span.stop - start, longest) // size * size)
         for span in recording.spans
-        for start in range(span.start, span.stop - size + 1, size)
+        for start in range(span.start, span.stop - size + 1, longest)
     ]
-    windows = windows[:: -(-len(windows) // _MOST_WINDOWS)]
+    n_windows = sum(stretch.size for stretch in stretches) // size
+    stretches = stretches[:: -(-n_windows // _MOST_WINDOWS)]
     taper = signal.windows.hann(size, sym=False)
     units = mne.defaults.DEFAULTS["scalings"]
     scale = np.array([units.get(kind, 1.0) for kind in recording.types])
     power = 0.0
-    for window in windows:
-        x = (recording.read(window) * scale[:, None])[recording.good]
-        power += np.abs(np.fft.rfft(taper * (x - x.mean(axis=1, keepdims=True)))) ** 2
-    norm = len(windows) * sfreq * np.sum(taper**2) / 2
+    for stretch in stretches:
+        x = (recording.read(stretch) * scale[:, None])[recording.good]
+        x = signal.detrend(x.reshape(len(x), -1, size), type="constant")
+        power += np.sum(np.abs(np.fft.rfft(taper * x)) ** 2, axis=1)
+    norm = sum(stretch.size for stretch in stretches) * sfreq * np.mean(taper**2) / 2
     return np.fft.rfftfreq(size, 1 / sfreq), np.maximum(power / norm, 1e-300)
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import pandas as pd
 
 from ..formats.participants import categories, read_participants, typed
+from .facts import FACTS
 
 if TYPE_CHECKING:
     from mne_bids import BIDSPath
@@ -36,7 +37,9 @@ class Roster:
     levels : list of str
         The two groups, in the order of their difference; empty without ``group``.
     covariates : list of str
-        The columns that are adjusted for.
+        What is adjusted for.
+    measured : list of str
+        The covariates that are facts of the recordings, and not in the table.
     left_out : list of Absence
         Whatever is in the table or the folder, but not in the study.
     """
@@ -47,6 +50,7 @@ class Roster:
     score: str | None = None
     levels: list[str] = field(default_factory=list)
     covariates: list[str] = field(default_factory=list)
+    measured: list[str] = field(default_factory=list)
     left_out: list[Absence] = field(default_factory=list)
 
     def leave_out(self, subject: str, reason: str, part: str = "all") -> None:
@@ -97,13 +101,16 @@ def enrol(
     table = pd.DataFrame(index=recorded)
     if columns or (root / "participants.tsv").exists():
         table = read_participants(root / "participants.tsv")
+    measured = [name for name in covariates if name in FACTS and name not in table]
+    columns = [name for name in columns if name not in measured]
     if absent := [name for name in columns if name not in table]:
         raise ValueError(
             f"participants.tsv has no column {absent[0]!r}, only "
-            f"{', '.join(table.columns) or 'participant_id'}."
+            f"{', '.join(table.columns) or 'participant_id'}. A covariate can also be "
+            f"one of {', '.join(FACTS)}."
         )
     people = table.reindex(recorded)[columns]
-    roster = Roster(people, [], group, score, covariates=list(covariates))
+    roster = Roster(people, [], group, score, [], list(covariates), measured)
     if group:
         roster.levels = _two_levels(people[group], levels)
     for subject in sorted({*recorded, *(() if subjects else table.index)}):

@@ -15,6 +15,7 @@ from ..estimators.containers import stored
 from ..stats import Comparison
 from .items import bullets, heading, paragraph, table
 from .steps import cleaning_steps
+from .study import comparison_text
 
 # Each is listed if the text cites its key.
 REFERENCES = {
@@ -78,7 +79,9 @@ def methods_html(
         html += heading(", ".join(dict.fromkeys(labels)) if len(fits) > 1 else "")
         html += paragraph(f"{_data_text(results)} {text}")
     for label, test in tests.items():
-        html += heading(label if len(tests) > 1 else "") + paragraph(_test_text(test))
+        html += heading(label if len(tests) > 1 else "") + paragraph(
+            comparison_text(test)
+        )
     html += paragraph(_MEANING)
     cited = [entry for key, entry in REFERENCES.items() if key in html]
     if fits:
@@ -216,27 +219,6 @@ def _online_text(
     else:
         text += ["Edges were chosen by an approximate test on the recent data.", _GUARD]
     return text
-
-
-def _test_text(test: Comparison) -> str:
-    tested = dict(
-        both="strength and its time-reversed asymmetry (after Haufe et al., 2013), "
-        "both of which had to differ in the same direction",
-        asymmetry="time-reversed asymmetry (after Haufe et al., 2013)",
-        strength="strength",
-    )[test.quantity]
-    screened = (
-        " The asymmetry was corrected over the edges whose strength passed a screen."
-    )
-    return (
-        f"Graphs were compared on their unthresholded {tested}. Edges were tested "
-        "two-sided, on an inverse hyperbolic sine scale, with "
-        f"{test.n_permutations:,} permutations, and corrected for the family-wise "
-        f"error by the largest statistic.{screened * (test.quantity == 'both')} Sets "
-        "of joined edges were tested with the network-based statistic (Zalesky et al., "
-        "2010). For density and mean in-degree, a pair counted where every tested "
-        f"quantity exceeded {test.table['threshold'].iloc[0]:.3g}, in all graphs alike."
-    )
 
 
 def _settings_table(results: list[Any]) -> pd.DataFrame:

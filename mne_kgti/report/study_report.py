@@ -8,25 +8,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from ..cohort.facts import FACTS
 from ..stats import Comparison
 from ..stats.study import Study, label
 from .assemble import add_to_report
 from .items import Item, bullets, heading, paragraph, table
-
-_FACTS = dict(
-    seconds="Amount of data (s)",
-    sfreq="Sampling rate (Hz)",
-    lost="Share of samples lost",
-    bad_channels="Bad channels",
-    timing="Spread of channel timing (ms)",
-    mains="Mains (dB)",
-    above_45="Noise above 45 Hz (dB)",
-    delta="Delta power (dB)",
-    theta="Theta power (dB)",
-    alpha="Alpha power (dB)",
-    beta="Beta power (dB)",
-    gamma="Gamma power (dB)",
-)
 
 
 def confound_verdict(study: Study) -> str | None:
@@ -34,7 +20,7 @@ def confound_verdict(study: Study) -> str | None:
     found = study.confounds()
     if found is None or not len(facts := found.index[found["pvalue"] <= 0.05]):
         return None
-    names = (_FACTS[fact].partition(" (")[0] for fact in facts)
+    names = (FACTS[fact].partition(" (")[0] for fact in facts)
     return (
         f"The groups also differ in: {', '.join(n[0].lower() + n[1:] for n in names)}. "
         "A difference between their graphs may come from that, and not from coupling."
@@ -54,12 +40,9 @@ def _subjects(study: Study, notes: Sequence[str]) -> Iterator[Item]:
     ]
     text = (
         "The tests take one graph for each subject and condition: the mean of their "
-        "recordings. Each test is corrected on its own, and not for the others."
+        "recordings. Each test is corrected on its own, and not for the others. The "
+        "group graphs are means over recordings."
     )
-    if roster.covariates:
-        text += f" Comparisons are adjusted for {', '.join(roster.covariates)}."
-    if roster.group and roster.score:
-        text += f" The test on {roster.score} is also adjusted for {roster.group}."
     yield Item("Who took part", table(pd.DataFrame(rows)) + paragraph(text))
     html = paragraph("Nobody was left out.")
     if roster.left_out:
@@ -80,7 +63,7 @@ def _fact_figure(study: Study) -> Figure:
             ax.plot(x + np.linspace(-0.2, 0.2, len(own)), values, ".", alpha=0.7)
             ax.hlines(values.median(), x - 0.3, x + 0.3, color="black")
         ax.set_xticks(range(len(groups)), list(groups), parse_math=False)
-        ax.set_title(_FACTS[fact], fontsize="medium")
+        ax.set_title(FACTS[fact], fontsize="medium")
         ax.spines[["top", "right"]].set_visible(False)
     return figure
 
@@ -96,13 +79,13 @@ def _confounds(study: Study) -> Iterator[Item]:
         auc="AUC",
         pvalue="p",
     )
-    shown = found.rename(index=_FACTS).reset_index().rename(columns=columns)
+    shown = found.rename(index=FACTS).reset_index().rename(columns=columns)
     html = paragraph(confound_verdict(study) or "None of these differs significantly.")
     html += table(shown) + paragraph(
         f"AUC is the chance that a subject of {first} has the higher value. The "
         "p-values are Mann and Whitney's, with Bonferroni's correction. Each subject's "
-        "values are in subjects.csv. To adjust for one, copy its column to "
-        "participants.tsv and name it after --covariates."
+        "values are in subjects.csv. To adjust for one, name its column after "
+        "--covariates."
     )
     yield Item("Recordings compared", html)
     yield Item("Each subject", _fact_figure(study), "Black lines are medians.")

@@ -102,12 +102,14 @@ def with_covariates(
         )
     if covariates is None:
         return design
-    columns = covariate_columns(covariates, sizes)
+    columns, names = covariate_columns(covariates, sizes)
     if paired and len(columns) == 2 * n_units:
         # What changes within a pair is adjusted to no change, not to the mean change.
-        design = design.adjust(columns[:n_units] - columns[n_units:], centre=False)
+        design = design.adjust(
+            columns[:n_units] - columns[n_units:], names, centre=False
+        )
     elif len(columns) == n_units:
-        design = design.adjust(columns)
+        design = design.adjust(columns, names)
     else:
         raise ValueError(
             f"covariates has {len(columns)} rows, but needs {n_units}: one for each "

@@ -42,7 +42,11 @@ class Comparison:
     n_permutations : int
         The size of the null distribution, the observed arrangement included.
     against_chance : bool
-        Whether this is a test of one group against chance, and so one-sided.
+        Whether this is a test of one group against chance, where only an excess counts.
+    adjusted_for : tuple of str
+        The covariates.
+    safeguards : tuple of str
+        What else made p-values larger, as sentences for a methods section.
     freqs, times : ndarray | None
         The bands and times of the last axes.
     """
@@ -62,6 +66,8 @@ class Comparison:
     freqs: np.ndarray | None = None
     times: np.ndarray | None = None
     against_chance: bool = False
+    adjusted_for: tuple[str, ...] = ()
+    safeguards: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{label}: {n}" for label, n in self.n_units.items())

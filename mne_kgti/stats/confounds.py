@@ -80,7 +80,8 @@ def compare_recordings(
         A row for each column of :func:`describe_recordings`. ``a`` and ``b`` are the
         medians. ``auc`` is the chance that a recording of ``a`` has the higher value,
         so that 0.5 is no difference. ``pvalue`` is Mann and Whitney's, with
-        Bonferroni's correction over the rows that vary.
+        Bonferroni's correction over the rows that vary. Both are NaN for what one
+        group cannot measure.
     """
     first, second = (
         group if isinstance(group, pd.DataFrame) else describe_recordings(group)
@@ -96,4 +97,6 @@ def compare_recordings(
             above, pvalue = mannwhitneyu(x, y)
             table.loc[fact, ["auc", "pvalue"]] = above / (len(x) * len(y)), pvalue
     pvalue = table["pvalue"] * table["pvalue"].count()
-    return table.assign(pvalue=pvalue.fillna(1.0).clip(upper=1.0)).rename_axis("fact")
+    table["pvalue"] = pvalue.fillna(1.0).clip(upper=1.0)
+    table.loc[table[["a", "b"]].isna().any(axis=1), ["auc", "pvalue"]] = np.nan
+    return table.rename_axis("fact")

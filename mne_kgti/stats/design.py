@@ -55,11 +55,14 @@ class Design:
         The regressor that is tested.
     nuisance : ndarray, shape (n_units, n_columns)
         The regressors that are adjusted for.
+    adjusted : tuple of str
+        What those stand for, in words.
     """
 
     kind: Literal["groups", "score", "mean"]
     effect: np.ndarray
     nuisance: np.ndarray
+    adjusted: tuple[str, ...] = ()
 
     @classmethod
     def groups(cls, n_a: int, n_b: int) -> Self:
@@ -82,15 +85,18 @@ class Design:
         """The range of the effect, or 1 for a mean."""
         return float(np.ptp(self.effect)) or 1.0
 
-    def adjust(self, columns: np.ndarray, *, centre: bool = True) -> Self:
-        """Add nuisance regressors."""
+    def adjust(
+        self, columns: np.ndarray, names: Sequence[str] = (), *, centre: bool = True
+    ) -> Self:
+        """Add nuisance regressors, and the names of what they stand for."""
         size = np.abs(columns).max(axis=0, initial=0)
         if centre:
             columns = columns - columns.mean(axis=0)
         spread = np.abs(columns).max(axis=0, initial=0)
         varies = spread > 1e-12 * size
         scaled = columns[:, varies] / spread[varies]
-        return replace(self, nuisance=np.hstack([self.nuisance, scaled]))
+        nuisance = np.hstack([self.nuisance, scaled])
+        return replace(self, nuisance=nuisance, adjusted=(*self.adjusted, *names))
 
     def unexplained(self) -> np.ndarray:
         """Return the part of the effect that the nuisance does not explain."""
@@ -136,10 +142,13 @@ class Design:
         return Versions(np.vstack([effect, shuffled]), signs)
 
 
-def covariate_columns(covariates: Any, sizes: tuple[int, ...]) -> np.ndarray:
+def covariate_columns(
+    covariates: Any, sizes: tuple[int, ...]
+) -> tuple[np.ndarray, list[str]]:
     """Turn covariates into numbers, with one column for each level of a category.
 
-    A tuple with one table for each group, of the lengths ``sizes``, is joined.
+    A tuple with one table for each group, of the lengths ``sizes``, is joined. The
+    covariates' names come back too.
     """
     try:
         if isinstance(covariates, tuple) and sizes == tuple(
@@ -162,5 +171,9 @@ def covariate_columns(covariates: Any, sizes: tuple[int, ...]) -> np.ndarray:
             "Fill it in, or leave that subject out."
         )
     if table.empty:
-        return np.empty((sum(sizes), 0))
-    return pd.get_dummies(table, drop_first=True).to_numpy(float)
+        return np.empty((sum(sizes), 0)), []
+    names = [
+        name if isinstance(name, str) else f"covariate {i}"
+        for i, name in enumerate(table.columns, 1)
+    ]
+    return pd.get_dummies(table, drop_first=True).to_numpy(float), names

@@ -34,7 +34,9 @@ def allow_for_amount(
     amount, ratio = _imbalance(cells, contrast, design, "n_samples")
     if ratio < 1.1:
         return design
-    adjusted = design.adjust(amount, centre=design.kind != "mean")
+    adjusted = design.adjust(
+        amount, ["the amount of data"], centre=design.kind != "mean"
+    )
     outcome = "The tests allow for that, at a cost in power"
     if not adjusted.is_testable():
         outcome = "No test can tell the two apart, so every p-value is 1"

@@ -31,6 +31,14 @@ from .table import (
 _SCREEN = 1.9
 # One changed link also changes the unmixing, and so the other edges at its two nodes.
 _SPILL = 0.5
+_DIFFUSE = (
+    "Since the unexplained variance differed by a factor of {:.2g}, no p-value of a "
+    "node or of density was allowed below that of the clearest edge or component."
+)
+_DEFLATED = (
+    "Against very uneven noise, the asymmetry's statistic was scaled so that the "
+    "median pair was at chance."
+)
 
 
 def _columns(values: np.ndarray) -> np.ndarray:
@@ -101,6 +109,7 @@ def run_tests(
             model = allow_for_amount(cells, contrast, design)
     guarded = len(keys) > 1 and design.kind != "mean"
     deflate = guarded and ratio > VERY_UNEVEN_NOISE
+    safeguards = [_DEFLATED] * deflate
     versions = model.rearrange(n_permutations, np.random.default_rng(rng))
     _check_resolution(model, versions.effects)
     require_memory(
@@ -145,6 +154,7 @@ def run_tests(
     floor = 0.0
     if guarded and ratio > UNEVEN_NOISE:
         floor = min([edges.pvalue.min(), *(c.pvalue for c in components)])
+        safeguards.append(_DIFFUSE.format(ratio))
     variants = density_variants(cells, contrast, design, threshold)
     shares = densities(cells, threshold)
     density = _columns(contrast(list(shares.values())))
@@ -183,5 +193,7 @@ def run_tests(
         n_units={label: len(cell) for label, cell in cells.items()},
         n_permutations=len(versions.effects),
         against_chance=against_chance,
+        adjusted_for=model.adjusted,
+        safeguards=tuple(safeguards),
         **axes,
     )

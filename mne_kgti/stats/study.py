@@ -155,6 +155,7 @@ def assemble(
         raise RuntimeError(f"Every file failed. {first.file.name}: {first.error}")
     by_subject = pd.DataFrame(facts).groupby(level=0)
     table = by_subject.mean().assign(seconds=by_subject["seconds"].sum())
+    roster.people = roster.people.join(table[roster.measured])
     for condition, own in runs.items():
         for subject in table.index.difference(list(own)):
             roster.leave_out(subject, "has no data of this condition", condition)

@@ -71,6 +71,7 @@ def test_a_folder_goes_to_its_report_and_resumes(root, tmp_path, capsys):
         "differ in: mains",
     ):
         assert text in said and text.replace("'age'", "") in page
+    assert "adjusted for age" in page and "against chance" in page
     assert "<b>ill" not in page and "&lt;b&gt;ill" in page
     seconds = pd.read_csv(tmp_path / "subjects.csv", index_col="subject").seconds
     assert len(seconds) == 14 and seconds["sub-00"] == 2 * seconds["sub-02"]
@@ -102,6 +103,16 @@ def test_tasks_are_conditions_and_a_score_is_tested(root, tmp_path):
         study(root, tmp_path, "--score", "score", "--tasks", "rest", "--no-report") == 0
     )
     assert significant(tmp_path / "comparison.csv") == {("score", "Fz", "Cz", True)}
+
+
+def test_a_measured_confound_can_be_a_covariate(root, tmp_path):
+    """The patients have both the hum and the link, so the hum explains the link."""
+    options = ["--group", "group", "--tasks", "rest", "--no-report"]
+    assert study(root, tmp_path, *options) == 0
+    plain = pd.read_csv(tmp_path / "comparison.csv").iloc[0]
+    assert study(root, tmp_path, *options, "--covariates", "mains") == 0
+    rows = pd.read_csv(tmp_path / "comparison.csv", index_col=["source", "target"])
+    assert rows.statistic["Fz", "Cz"] < 0.7 * plain.statistic
 
 
 def test_a_broken_file_is_named_and_the_rest_go_on(root, tmp_path):
