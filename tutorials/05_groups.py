@@ -1,22 +1,28 @@
 """
-Two groups, and a confound
-==========================
+Two groups, and what else differs
+=================================
 
-We go from 84 files to a group test: one minute of resting EEG from each of 39 healthy
-adolescents and 45 with symptoms of schizophrenia (Moscow State University; Borisov et
-al. 2005). Then we ask whether the difference is about coupling, or about alpha power.
+We go from 84 files to a group test and a classifier: one minute of resting EEG from
+each of 39 healthy adolescents and 45 with symptoms of schizophrenia (Moscow State
+University; Borisov et al. 2005). On the way we ask whether a difference is about
+coupling at all. For a BIDS folder, ``mne-kgti study`` runs the same tests in
+:doc:`one command </cohorts>`.
 """
 
 # %%
-# From files to graphs
-# --------------------
+# The edges that each group shares
+# --------------------------------
 # With ``out=``, :func:`~mne_kgti.run_cohort` would also save each result, and resume
-# after an interruption. A consensus graph keeps the edges that many subjects have.
+# after an interruption. :func:`~mne_kgti.stats.compare_chance` pools the evidence of
+# the subjects, so it also finds edges that are too weak to show in any one of them.
 
 import mne
 import numpy as np
 import pandas as pd
-from scipy.stats import spearmanr, ttest_ind
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import mne_kgti as kg
 
@@ -24,63 +30,59 @@ mne.set_log_level("warning")
 
 study = kg.run_cohort(kg.datasets.fetch_msu(), n_jobs=1)
 healthy, patients = study["healthy"], study["schizophrenia"]
+raws = [raw for group in kg.datasets.load_msu().values() for raw in group]
 
-raws = kg.datasets.load_msu()
-info = raws["healthy"][0].info
-usual = {name: kg.stats.consensus(cohort, share=0.3) for name, cohort in study.items()}
-kg.viz.plot_graph(usual, info)
-
-# %%
-# A first result
-# --------------
-# The healthy have denser graphs, and it is tempting to stop at a t-test.
-
-subjects = pd.DataFrame(
-    dict(
-        group=name,
-        density=kg.metrics.density(con),
-        alpha=raw.compute_psd(fmin=8, fmax=13).get_data().mean() * 1e12,  # µV²/Hz
-    )
-    for name in study
-    for con, raw in zip(study[name], raws[name], strict=True)
-)
-by_group = subjects.groupby("group")
-print(by_group.median().round(3))
-
-naive = ttest_ind(*(own["density"] for _, own in by_group), equal_var=False)
-print(f"t-test on density: p = {naive.pvalue:.2g}")
+shared = kg.stats.compare_chance(healthy, rng=0)
+kg.viz.plot_comparison(shared, raws[0].info)
 
 # %%
-# They also have more alpha power
-# -------------------------------
-# Scaling a signal changes no edge. But a rhythm that stands higher above the noise
-# makes links easier to detect. If that is at work here, density should follow alpha
-# power *within* a group too.
+# What else differs
+# -----------------
+# Before comparing graphs, compare the recordings. An ``auc`` of 0.5 is no difference.
 
-for name, own in by_group:
-    rho, p = spearmanr(own["alpha"], own["density"])
-    print(f"{name}: density with alpha power, ρ = {rho:.2f} (p = {p:.2g})")
-    # sphinx_gallery_start_ignore
-    assert name != "healthy" or (rho > 0 and p < 0.05)
-    # sphinx_gallery_end_ignore
+others = kg.stats.compare_recordings(healthy, patients)
+print(others.round(3))
+# sphinx_gallery_start_ignore
+assert (shared.edge_pvalue <= 0.05).any()
+assert (others.loc[["alpha", "above_45"], "pvalue"] <= 0.05).all()
+assert (others.loc[["alpha", "above_45"], "auc"] > 0.5).all()
+# sphinx_gallery_end_ignore
+
+# %%
+# The healthy have more alpha power, and a rhythm that stands higher above the noise
+# makes links easier to detect. They also have more power above 45 Hz, where scalp EEG
+# is mostly muscle and amplifier noise. That alone tells the groups apart:
+
+is_patient = np.repeat([False, True], [len(healthy), len(patients)])
+
+
+def auc(X, *steps):
+    """Cross-validate a logistic regression."""
+    model = make_pipeline(*steps, StandardScaler(), LogisticRegression())
+    folds = StratifiedKFold(shuffle=True, random_state=0)
+    return cross_val_score(model, X, is_patient, cv=folds, scoring="roc_auc").mean()
+
+
+noise = [raw.compute_psd(fmin=52, fmax=63).get_data().mean(axis=1) for raw in raws]
+from_noise = auc(np.log(noise))
+print(f"AUC of power at 52-63 Hz: {from_noise:.2f}")
 
 # %%
 # A test that allows for it
 # -------------------------
-# Among the healthy, density follows alpha, so edge counts cannot settle the question.
 # :func:`~mne_kgti.stats.compare_groups` permutes the subjects' unthresholded values. By
 # default an edge must differ in strength and also in its time-reversed asymmetry, which
-# mixing and sensor noise cannot fake. We add alpha power as a covariate. Red is higher
-# in the healthy group, which is ``a`` in the table.
+# mixing and sensor noise cannot fake. We add both confounds as covariates. Red is
+# higher in the healthy group, which is ``a`` in the table.
 
-log_alpha = np.log(subjects[["alpha"]])
-test = kg.stats.compare_groups(healthy, patients, covariates=log_alpha, rng=0)
+facts = pd.concat(map(kg.stats.describe_recordings, [healthy, patients]))
+confounds = facts[["alpha", "above_45"]]
+test = kg.stats.compare_groups(healthy, patients, covariates=confounds, rng=0)
 print(test.table[["a", "b", "effect_size", "pvalue"]].round(3))
-kg.viz.plot_comparison(test, info, kind="matrix")
+kg.viz.plot_comparison(test, raws[0].info, kind="matrix")
 
 # %%
-# The table counts pairs above one strict threshold for everybody, so its densities are
-# lower than those above. Here is how much the answer depends on the test.
+# Here is how much the answer depends on the test.
 
 
 def summary(**options):
@@ -96,25 +98,35 @@ def summary(**options):
 
 results = {
     "strength alone": summary(quantity="strength"),
-    "strength alone, given alpha": summary(quantity="strength", covariates=log_alpha),
+    "strength alone, adjusted": summary(quantity="strength", covariates=confounds),
     "default": summary(),
-    "default, given alpha": summary(covariates=log_alpha),
+    "default, adjusted": summary(covariates=confounds),
 }
 print(pd.DataFrame.from_dict(results, orient="index").round(3))
 # sphinx_gallery_start_ignore
-assert naive.statistic > 0
-assert by_group["alpha"].median().idxmax() == "healthy"
-assert (
-    results["strength alone"]["edges"] > results["default, given alpha"]["edges"] == 0
-)
+assert results["strength alone"]["edges"] > results["default, adjusted"]["edges"] == 0
 # sphinx_gallery_end_ignore
 
 # %%
 # Strength alone finds edges that differ, but noise and mixing can make those. With the
-# default test and alpha power accounted for, none is left. That does not show the
+# default test and the confounds accounted for, none is left. That does not show the
 # groups to be alike: alpha may be part of the illness, and adjusting for it then
 # removes a real effect. Choose the test before looking, since four tests are four
-# chances, and report the confound either way.
+# chances, and report the confounds either way.
 #
-# Moscu et al. (2020) found denser graphs in patients, the opposite of our first result.
-# They had three subjects a group, a task and no test, so neither refutes the other.
+# Graphs as features
+# ------------------
+# Many small differences can classify where no single edge is significant.
+# :class:`~mne_kgti.GraphFeatures` gives each edge's strength in five bands, and first
+# removes everything above 45 Hz. It fits each recording once, for all the folds.
+
+from_graphs = auc(raws, kg.GraphFeatures())
+print(f"AUC of the graphs: {from_graphs:.2f}")
+# sphinx_gallery_start_ignore
+assert from_graphs > from_noise > 0.8
+# sphinx_gallery_end_ignore
+
+# %%
+# The graphs classify better than the noise did. But whatever changed the noise between
+# the groups may also act below 45 Hz, so only subjects recorded elsewhere can show that
+# the classifier has learnt the illness.
