@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..core.prepare.reference import average_reference
 from ..recording.recording import Recording
 
 _LEAST_EEG = 4  # fewer channels cannot spare the dimension that a reference costs
@@ -41,15 +42,13 @@ class Channels:
     node_names: tuple[str, ...]
     node_of: np.ndarray
 
+    def rows(self, data: np.ndarray) -> np.ndarray:
+        """Return the used rows of ``data``, which may be ``data`` itself."""
+        return data[self.used] if len(self.used) < len(data) else data
+
     def select(self, data: np.ndarray) -> np.ndarray:
         """Return the used rows of ``data``, with EEG in the average reference."""
-        if len(self.used) < len(data) or len(self.eeg):
-            data = data[self.used]
-        if len(self.eeg) == len(data):
-            data -= data.mean(axis=0)
-        elif len(self.eeg):
-            data[self.eeg] -= data[self.eeg].mean(axis=0)
-        return data
+        return average_reference(data[self.used], self.eeg, copy=False)
 
 
 def _nodes(

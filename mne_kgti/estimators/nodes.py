@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.features import span_times, spread_sample
-from ..core.prepare.cleaning import refuse_copies
+from ..core.prepare.copies import refuse_copies
 from ..core.prepare.unmixing import unmix
 from .channels import Channels
-from .preparation import Prepared, remove_mains
+from .preparation import Prepared
 
 # No unmixing is exact: a node keeps up to this share of the power of its neighbours.
 _CROSS_TALK = 0.1
@@ -59,9 +59,7 @@ def separate(data: Prepared, channels: Channels) -> Sources:
         how = "symmetric whitening of their innovations"
         if found.by_ica:
             how = f"ICA into {len(named)} sources, each named after its closest sensor"
-        data.notes.append(f"{len(mixed)} channels were unmixed by {how}.")
-        # What all channels shared may have hidden a weaker line.
-        remove_mains(data, len(data.x) - channels.n_confounds)
+        data.steps.append(dict(step="unmixing", n_channels=len(mixed), method=how))
     nodes = channels.node_of[kept[: len(channels.node_of)]]
     sample = data.x[: len(nodes), spread_sample(span_times(data.spans), 2048, 1)]
     refuse_copies(sample, [channels.node_names[node] for node in nodes])

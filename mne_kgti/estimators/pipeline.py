@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from mne.utils import logger
 
 from ..core.batch.graph import GraphFit, fit_graph, working_memory
 from ..core.features import Signals, encode, learn_table, span_times
@@ -23,6 +22,7 @@ from .options import check_bands, check_kernels, check_options
 from .preparation import prepare
 from .progress import progress
 from .rate import choose_depth, choose_rate
+from .steps import log_steps, record
 
 
 class Pipeline:
@@ -61,7 +61,7 @@ class Pipeline:
         with blas_threads(self.n_threads if many else 1):
             self.data = prepare(recording, self.channels, self.rate, options["keep"])
             self.sources = separate(self.data, self.channels)
-        self._explain()
+        log_steps(self.data.steps)
 
     def _refuse_misfit(self, recording: Recording) -> None:
         """Refuse too few samples or too many, before any is read."""
@@ -74,23 +74,6 @@ class Pipeline:
             f"A fit of {n_used} channels and {recording.n_samples} samples",
             "Pick fewer channels, or fit a part of the recording with tmin and tmax.",
         )
-
-    def _explain(self) -> None:
-        channels, notes = self.channels, self.data.notes
-        notes[:0] = self.data.recording.notes
-        if self.rate.note:
-            notes.insert(0, self.rate.note)
-        if len(channels.eeg):
-            notes.insert(0, "EEG was set to the average reference.")
-        if channels.n_confounds:
-            names = [channels.names[i] for i in channels.used[-channels.n_confounds :]]
-            notes.append(f"Every edge is conditioned on {', '.join(names)}.")
-        if self.options["leakage"]:
-            notes.append(
-                "Edges had to show a lagged asymmetry that mixing cannot make."
-            )
-        for note in notes:
-            logger.info(note)
 
     def _signals(self, part: Recording | None) -> tuple[np.ndarray, np.ndarray]:
         """Return the samples of a part, and its segments in them."""
@@ -186,7 +169,7 @@ class Pipeline:
             sfreq=part.sfreq,
             n_epochs=len(part.epochs),
             diagnostics=dict(
-                cleaning=self.data.notes,
+                **record(self.data.steps),
                 variance_explained={k: v.explained for k, v in by_name.items()},
                 whiteness={k: v.whiteness for k, v in by_name.items()},
                 unmixed=bool(self.sources.cross_talk.any()),

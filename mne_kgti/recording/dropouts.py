@@ -6,41 +6,31 @@ which gives false edges between those.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from dataclasses import replace
 
 import numpy as np
 
 from ..core.prepare.dropouts import (
-    all_equal,
+    HELD_SAMPLES,
     flat_runs,
-    held_runs,
     judge_dropouts,
+    padding_runs,
     runs,
+    sparseness,
 )
 from .recording import Recording, Span
-from .spans import scan, without
+from .spans import leaving, scan, without
 
-_HELD_SAMPLES, _HELD_SECONDS = 16, 0.05  # one channel must keep its value for both
-_ZERO_SAMPLES = 4
+_HELD_SECONDS = 0.05  # one channel must keep its value this long, and for HELD_SAMPLES
 _LONG = 10  # times that, for a dropout that is no clipped peak
 
 
-def _padding(block: np.ndarray) -> np.ndarray:
-    """Return the runs in which all rows keep their values, or briefly drop to zero."""
-    limits = held_runs(all_equal(block[:, 1:], block[:, :-1]), _ZERO_SAMPLES)
-    dropped = (limits[:, 0] > 0) & ~block[:, limits[:, 0]].any(axis=0)
-    return limits[dropped | (np.diff(limits)[:, 0] >= _HELD_SAMPLES)]
-
-
-def _cut(recording: Recording, gaps: Iterable[Span], what: str) -> Recording:
+def _cut(recording: Recording, gaps: Iterable[Span], kind: str) -> Recording:
     breaks = defaultdict(list)
     for epoch, start, stop in gaps:
         breaks[epoch].append((start, stop))
-    kept = replace(recording, spans=without(recording.spans, breaks))
-    if not (count := recording.n_samples - kept.n_samples):
+    if not breaks:
         return recording
-    note = f"{count} samples at which {what} were left out."
-    return scan(replace(kept, notes=(*recording.notes, note)))
+    return scan(leaving(recording, without(recording.spans, breaks), kind))
 
 
 def _without_stuck(
@@ -55,19 +45,18 @@ def _without_stuck(
     )
     skipped, lost = judge_dropouts(flat, times, _LONG * least)
     if len(lost):
-        names = ", ".join(recording.names[i] for i in lost)
+        names = [recording.names[i] for i in lost]
         if len(lost) > recording.good.sum() / 2:
             raise ValueError(
-                f"Channels {names} are flat or saturated for much of the time. "
-                "Annotate those stretches as bad, or mark the channels as bad."
+                f"Channels {', '.join(names)} are flat or saturated for much of the "
+                "time. Annotate those stretches as bad, or mark the channels as bad."
             )
-        note = f"Taken as bad, for being flat or saturated much of the time: {names}."
         marked = recording.marked | np.isin(np.arange(len(recording.names)), lost)
-        recording = replace(recording, marked=marked, notes=(*recording.notes, note))
+        recording = recording.noting(dict(step="stuck", channels=names), marked=marked)
     line = np.zeros(times[-1] + 1, bool)
     line[times] = skipped
     gaps = (Span(a // stride, a % stride, b % stride) for a, b in runs(line).tolist())
-    return _cut(recording, gaps, "a sensor was flat or saturated")
+    return _cut(recording, gaps, "saturation")
 
 
 def scan_dropouts(recording: Recording, sensors: Collection[str]) -> Recording:
@@ -75,24 +64,29 @@ def scan_dropouts(recording: Recording, sensors: Collection[str]) -> Recording:
 
     ``sensors`` are channel types. One that sticks for much of the time becomes bad.
     """
-    least = max(_HELD_SAMPLES, round(_HELD_SECONDS * (recording.sfreq or 0)))
+    least = max(HELD_SAMPLES, round(_HELD_SECONDS * (recording.sfreq or 0)))
     stride, unmarked = max(recording.lengths) + 1, ~recording.marked
     is_sensor = np.isin(recording.types, list(sensors))
     padding: list[Span] = []
-    stuck = [np.empty((0, 3), int)]
+    stuck, votes = [np.empty((0, 3), int)], []
 
     def look(where: Span, block: np.ndarray, present: np.ndarray) -> None:
         rows = unmarked & present
-        for start, stop in _padding(block if rows.all() else block[rows]).tolist():
+        heard = block if rows.all() else block[rows]
+        still = padding_runs(heard)
+        flat = flat_runs(block, least) if is_sensor.any() else stuck[0]
+        if len(still) or unmarked[flat[:, 0]].any():
+            votes.append(sparseness(heard))
+        for start, stop in still.tolist():
             padding.append(Span(where.epoch, where.start + start, where.start + stop))
-        if is_sensor.any():
-            origin = stride * where.epoch + where.start
-            stuck.append(flat_runs(block, least) + np.array([0, origin, origin]))
+        origin = stride * where.epoch + where.start
+        stuck.append(flat + np.array([0, origin, origin]))
 
     recording = scan(recording, look)
-    if recording.good.sum() < 2:  # which has an error of its own
+    # Too few channels have an error of their own, and counts rest at zero by nature.
+    if recording.good.sum() < 2 or sum(votes) > 0:
         return recording
-    recording = _cut(recording, padding, "all channels stood still")
+    recording = _cut(recording, padding, "padding")
     flat = np.vstack(stuck)
     watched = recording.good & is_sensor
     flat = flat[watched[flat[:, 0]]]

@@ -9,8 +9,10 @@ import mne
 import numpy as np
 
 from .dropouts import scan_dropouts
+from .projectors import pending_projection
 from .recording import Recording, Span
-from .spans import epoch_spans, raw_spans, scan
+from .roles import mark_by_name, without_channels
+from .spans import scan, without_breaks
 
 MAX_CHANNELS = 2048
 
@@ -56,21 +58,21 @@ def with_confounds(recording: Recording, confounds: Any) -> tuple[Recording, int
     except ValueError as error:
         raise ValueError(str(error).replace("picks=", "confounds=")) from None
     nodes = [name for name in recording.names if name not in extra]
+    marked = sorted(set(np.compress(recording.marked, recording.names)) - set(extra))
     both = recording.reopen([*nodes, *extra])
     both = scan(
         replace(
             both,
             spans=recording.spans,
             continuous=recording.continuous,
-            marked=both.marked
-            | np.isin(both.names, np.compress(recording.marked, recording.names)),
-            notes=recording.notes,
+            marked=both.marked | np.isin(both.names, marked),
+            steps=without_channels(recording.steps, extra),
         )
     )
     if bad := [
         name
-        for name, marked in zip(extra, both.marked[len(nodes) :], strict=True)
-        if marked
+        for name, unusable in zip(extra, both.marked[len(nodes) :], strict=True)
+        if unusable
     ]:
         raise ValueError(
             f"The confounds {bad} are marked as bad, flat or NaN. Take them out of "
@@ -124,18 +126,22 @@ def _from_mne(inst: mne.io.BaseRaw | mne.BaseEpochs, picks: Any) -> Recording:
         info=info,
         reopen=lambda others: _from_mne(inst, others),
     )
+    needed, project, shared["steps"] = pending_projection(info, index)
     if isinstance(inst, mne.io.BaseRaw):
 
         def read_raw(span: Span) -> np.ndarray:
-            return _real(inst.get_data(index, span.start, span.stop, verbose="error"))
+            data = inst.get_data(needed, span.start, span.stop, verbose="error")
+            return project(_real(data))
 
-        return Recording(
-            spans=tuple(raw_spans(inst)),
+        whole = Recording(
+            spans=(Span(0, 0, int(inst.n_times)),),
             lengths=(int(inst.n_times),),
             continuous=True,
             read=read_raw,
+            inst=inst,
             **shared,
         )
+        return without_breaks(mark_by_name(whole, picks))
     # Reading lazy epochs drops the rejected ones, which must not reach the user's.
     epochs = inst if inst.preload else inst.copy().drop_bad(verbose="error")
     if len(epochs) == 0:
@@ -147,10 +153,10 @@ def _from_mne(inst: mne.io.BaseRaw | mne.BaseEpochs, picks: Any) -> Recording:
             data = epochs.get_data(item=span.epoch, verbose="error")[0]
         else:
             data = loaded[span.epoch]
-        return _real(data[index, span.start : span.stop])
+        return project(_real(data[needed, span.start : span.stop]))
 
-    return Recording(
-        spans=tuple(epoch_spans(epochs)),
+    whole = Recording(
+        spans=tuple(Span(i, 0, len(epochs.times)) for i in range(len(epochs))),
         lengths=(len(epochs.times),) * len(epochs),
         continuous=False,
         read=read_epoch,
@@ -158,8 +164,10 @@ def _from_mne(inst: mne.io.BaseRaw | mne.BaseEpochs, picks: Any) -> Recording:
         events=epochs.events.copy(),
         event_id=dict(epochs.event_id),
         metadata=epochs.metadata,
+        inst=epochs,
         **shared,
     )
+    return without_breaks(mark_by_name(whole, picks))
 
 
 def _check_size(n_channels: int) -> None:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 BLOCK_VALUES = 2**22  # 32 MB read at a time
+Step = dict[str, Any]  # something done to the samples; see estimators/steps.py
 
 
 class Span(NamedTuple):
@@ -52,8 +53,12 @@ class Recording:
         It may be a view of the user's data: never write to it.
     scanned : tuple of Span | None
         The spans that ``flat`` was found on.
-    notes : tuple of str
-        What was left out for standing still, as sentences.
+    steps : tuple of dict
+        The projectors applied, and the channels and samples left out.
+    named : frozenset of str
+        The channels that were picked by name, and so are nodes whatever they hold.
+    inst : Raw | Epochs | None
+        The input, for its annotations. None for arrays.
     reopen : callable
         Takes picks and gives the same input with those channels, not yet scanned.
     info : mne.Info | None
@@ -79,7 +84,9 @@ class Recording:
     event_id: dict[str, int] | None = None
     metadata: "pd.DataFrame | None" = None
     scanned: tuple[Span, ...] | None = None
-    notes: tuple[str, ...] = ()
+    steps: tuple[Step, ...] = ()
+    named: frozenset[str] = frozenset()
+    inst: Any = None
     reopen: "Callable[[Any], Recording] | None" = None
 
     @property
@@ -96,6 +103,10 @@ class Recording:
     def epochs(self) -> list[int]:
         """The epochs that hold clean samples."""
         return list(dict.fromkeys(span.epoch for span in self.spans))
+
+    def noting(self, step: Step, **changes: Any) -> Self:
+        """Return the recording with some changes, and the step that made them."""
+        return replace(self, steps=(*self.steps, step), **changes)
 
     def blocks(self, span: Span) -> Iterator[np.ndarray]:
         """Read a span in consecutive pieces of bounded size."""

@@ -3,17 +3,46 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from typing import Any
 
 import mne
 import numpy as np
 from mne.utils import logger
 
 from ..core.prepare.dropouts import runs
-from .recording import Recording, Span
+from ..core.prepare.intervals import intersect
+from .recording import Recording, Span, Step
 
 
-def _is_break(description: str) -> bool:
-    return description.upper().startswith(("BAD", "EDGE", "BOUNDARY"))
+def is_break(description: str) -> bool:
+    """Tell whether an annotation marks bad samples or a jump in time."""
+    return description.upper().startswith(("BAD", "EDGE", "BOUNDARY", "NEW SEGMENT"))
+
+
+def on_one_line(spans: Iterable[Span], stride: int) -> np.ndarray:
+    """Return the (start, stop) of spans, on a line with an epoch every ``stride``."""
+    table = np.array(list(spans), int).reshape(-1, 3)
+    return table[:, 1:] + stride * table[:, :1]
+
+
+def loss(kind: str, before: Iterable[Span], after: Iterable[Span]) -> Step | None:
+    """Return the step that left of some spans only ``after``, if it took any."""
+    stride = 2**40
+    kept = np.sort(on_one_line(after, stride), axis=0).ravel()
+    gaps = np.concatenate([[0], kept, [2**62]]).reshape(-1, 2)
+    lost = intersect(on_one_line(before, stride), gaps)[0]
+    if not len(lost):
+        return None
+    spans = np.column_stack([lost[:, 0] // stride, lost % stride])
+    return dict(step=kind, n_samples=int(np.diff(lost).sum()), spans=spans.tolist())
+
+
+def leaving(recording: Recording, spans: tuple[Span, ...], kind: str) -> Recording:
+    """Keep only ``spans`` of a recording, and note what that leaves out."""
+    step = None if spans == recording.spans else loss(kind, recording.spans, spans)
+    if step is None:
+        return replace(recording, spans=spans)
+    return recording.noting(step, spans=spans)
 
 
 def _between(epoch: int, n_times: int, breaks: Iterable[tuple[int, int]]) -> list[Span]:
@@ -44,10 +73,15 @@ def without(
     return tuple(kept)
 
 
-def annotation_samples(raw: mne.io.BaseRaw) -> list[tuple[int, int, str]]:
-    """Return each annotation as (start, stop, description), in samples of the data."""
-    sfreq, notes = raw.info["sfreq"], raw.annotations
-    onsets = notes.onset - raw.first_time
+def annotation_samples(inst: Any) -> list[tuple[int, int, str]]:
+    """Return each annotation as (start, stop, description), in samples.
+
+    Those of ``Raw`` count from its first sample. For ``Epochs``, see `epoch_starts`.
+    """
+    sfreq, notes = inst.info["sfreq"], inst.annotations
+    if notes is None:
+        return []
+    onsets = notes.onset - getattr(inst, "first_time", 0.0)
     return [
         (round(onset * sfreq), round((onset + duration) * sfreq), str(text))
         for onset, duration, text in zip(
@@ -56,30 +90,37 @@ def annotation_samples(raw: mne.io.BaseRaw) -> list[tuple[int, int, str]]:
     ]
 
 
-def raw_spans(raw: mne.io.BaseRaw) -> list[Span]:
-    """Return the spans of ``raw`` that hold no bad annotation and no boundary."""
-    breaks = [(a, b) for a, b, text in annotation_samples(raw) if _is_break(text)]
-    return _between(0, int(raw.n_times), breaks)
+def epoch_starts(inst: Any) -> np.ndarray:
+    """Return the sample at which each epoch starts, on the clock of the annotations."""
+    if isinstance(inst, mne.io.BaseRaw):
+        return np.zeros(1, int)
+    # Events count samples at the rate of the Raw, which only MNE still knows. Asking it
+    # to place one annotation in one epoch tells that rate.
+    samples = inst.events[:, 0]
+    last = int(samples.argmax())
+    probe = inst[last].set_annotations(mne.Annotations(-1, 1e12, "x"), verbose="error")
+    seconds = -1 - probe.get_annotations_per_epoch()[0][0][0]
+    zeros = samples * seconds / max(samples[last], 1)
+    return np.rint((zeros + inst.tmin) * inst.info["sfreq"]).astype(int)
 
 
-def epoch_spans(epochs: mne.BaseEpochs) -> list[Span]:
-    """Return the spans of each epoch that hold no bad annotation and no boundary."""
-    n_times, sfreq = len(epochs.times), epochs.info["sfreq"]
-    notes = epochs.annotations
-    if notes is None or not any(map(_is_break, notes.description)):
-        return [Span(epoch, 0, n_times) for epoch in range(len(epochs))]
-    spans = []
-    for epoch, marks in enumerate(epochs.get_annotations_per_epoch()):
-        breaks = [
-            (
-                round((onset - epochs.tmin) * sfreq),
-                round((onset + duration - epochs.tmin) * sfreq),
-            )
-            for onset, duration, text, *_ in marks
-            if _is_break(text)
-        ]
-        spans += _between(epoch, n_times, breaks)
-    return spans
+def without_breaks(recording: Recording) -> Recording:
+    """Cut the spans of Raw or Epochs at bad annotations and boundaries."""
+    notes = annotation_samples(recording.inst)
+    if not (breaks := [(a, b) for a, b, text in notes if is_break(text)]):
+        return recording
+    starts = epoch_starts(recording.inst)
+    origin, size = min(starts.min(), min(breaks)[0]), max(recording.lengths)
+    moved = [(a - origin, b - origin) for a, b in breaks]
+    clean = _between(0, starts.max() + size - origin, moved)
+    epochs = on_one_line(recording.spans, 0) + (starts - origin)[:, None]
+    limits = on_one_line(clean, 0)
+    spans = [
+        Span(epoch, *(piece - own[0]).tolist())
+        for epoch, own in enumerate(epochs)
+        for piece in intersect(own[None], limits)[0]
+    ]
+    return leaving(recording, tuple(spans), "annotated")
 
 
 def scan(
@@ -137,4 +178,5 @@ def scan(
                 f"channels {lost} of their {recording.n_samples} samples. Mark it as "
                 "bad to keep them."
             )
-    return replace(recording, spans=spans, marked=marked, flat=~varies, scanned=spans)
+    recording = leaving(recording, spans, "missing")
+    return replace(recording, marked=marked, flat=~varies, scanned=spans)

@@ -1,7 +1,6 @@
 """A methods paragraph, written from the settings that the results carry."""
 
 import json
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -105,7 +104,6 @@ def _data_text(results: list[Any]) -> str:
     done = [
         step if count == len(results) else f"In some recordings: {step}"
         for step, count in steps.items()
-        if not re.search("lagged asymmetry|zero-lag leakage", step)  # see _GUARD
     ]
     opening = (
         f"Directed graphs over {_span(good, 'd')} channels were estimated from "

@@ -1,27 +1,27 @@
-"""What many fits cleaned and guarded against, said once."""
+"""What many fits did to their samples, said once."""
 
-import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-_NUMBER = r"(?<![\w.])(\d+(?:\.\d+)?)(?!\w)"
+from ..estimators.steps import describe
 
 
 def cleaning_steps(fits: Sequence[dict[str, Any]]) -> dict[str, int]:
-    """Count the fits that took each step. Numbers that differ become a range."""
+    """Count the fits that took each step. Numbers that differ become a range.
+
+    A result that holds only sentences, as those of version 0.1 do, is quoted.
+    """
     alike = defaultdict(list)
+    quoted: Counter[str] = Counter()
     for index, fit in enumerate(fits):
-        for line in fit.get("cleaning", []):
-            parts = re.split(_NUMBER, line)
-            alike[tuple(parts[::2])].append((index, parts[1::2]))
-    steps = {}
-    for words, uses in alike.items():
-        indices, numbers = zip(*uses, strict=True)
-        spans = [
-            "–".join(dict.fromkeys([min(seen, key=float), max(seen, key=float)]))
-            for seen in zip(*numbers, strict=True)
-        ]
-        line = "".join(a + b for a, b in zip(words, [*spans, ""], strict=True))
-        steps[line] = len(set(indices))
-    return steps
+        if "steps" not in fit:
+            quoted.update(list(dict.fromkeys(fit.get("cleaning", []))))
+        for step in fit.get("steps", []):
+            words = tuple(value for value in step.values() if isinstance(value, str))
+            alike[words].append((index, step))
+    said = {}
+    for uses in alike.values():
+        indices, steps = zip(*uses, strict=True)
+        said[describe(*steps)] = len(set(indices))
+    return dict(Counter(said) + quoted)

@@ -126,9 +126,12 @@ def test_an_error_leaves_the_report_empty():
 
 
 def test_steps_that_differ_in_numbers_are_said_once():
-    lines = ["4 spikes in T3.", "12 spikes in T3.", "1 spikes in T4."]
-    steps = cleaning_steps([dict(cleaning=[line]) for line in lines])
-    assert steps == {"4–12 spikes in T3.": 2, "1 spikes in T4.": 1}
+    fits = [dict(steps=[dict(step="glitches", n_samples=n)]) for n in (4, 12)]
+    fits += [dict(steps=[dict(step="evoked", event=e, n_events=9)]) for e in "ab"]
+    said = cleaning_steps([*fits, dict(cleaning=["An old sentence, about T3."])])
+    assert list(said.values()) == [2, 1, 1, 1]
+    assert next(iter(said)).startswith("4–12 samples")
+    assert "An old sentence, about T3." in said
 
 
 def test_a_fitted_model_of_real_eeg(data_dir):

@@ -4,6 +4,8 @@ import numpy as np
 
 # A channel is lost once it is flat for this share of the time in long runs, or in any.
 _LOST_LONG, _LOST_ANY = 0.2, 0.5
+# Samples for which all channels must keep their values, or be zero, to be padding.
+HELD_SAMPLES, _ZERO_SAMPLES = 16, 4
 
 
 def runs(mask: np.ndarray) -> np.ndarray:
@@ -25,6 +27,27 @@ def held_runs(repeats: np.ndarray, least: int) -> np.ndarray:
     """Return the runs of ``least`` or more samples, given which repeat the last."""
     limits = runs(repeats) + np.array([0, 1])
     return limits[np.diff(limits)[:, 0] >= least]
+
+
+def padding_runs(x: np.ndarray) -> np.ndarray:
+    """Return the runs in which all rows keep their values, or briefly drop to zero."""
+    limits = held_runs(all_equal(x[:, 1:], x[:, :-1]), _ZERO_SAMPLES)
+    dropped = (limits[:, 0] > 0) & ~x[:, limits[:, 0]].any(axis=0)
+    return limits[dropped | (np.diff(limits)[:, 0] >= HELD_SAMPLES)]
+
+
+def sparseness(x: np.ndarray) -> int:
+    """Return a vote on whether rows are sparse, as binned spikes are: above 0 if so.
+
+    Of the times at which anything moves, a count is at its lowest in a quarter or more.
+    A sampled voltage hardly ever is. The vote is the median row's excess over that.
+    """
+    moving = x[:, 1:][:, ~all_equal(x[:, 1:], x[:, :-1])]
+    moving = moving[np.ptp(x, axis=1) > 0]
+    if not moving.size:
+        return 0
+    resting = np.sum(moving == moving.min(axis=1, keepdims=True), axis=1)
+    return int(np.median(resting)) - 1 - moving.shape[1] // 4
 
 
 def flat_runs(x: np.ndarray, least: int) -> np.ndarray:

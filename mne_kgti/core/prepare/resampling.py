@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from fractions import Fraction
+from typing import TypeVar
 
 import numpy as np
 from scipy import signal
 
 _PIECE_VALUES = 2**21
+_Size = TypeVar("_Size", int, np.ndarray)
 
 
 def simple_ratio(wanted: float) -> Fraction:
@@ -17,7 +19,7 @@ def simple_ratio(wanted: float) -> Fraction:
     return Fraction(wanted).limit_denominator(max(8, 4 * whole))
 
 
-def resampled_size(size: int, ratio: Fraction) -> int:
+def resampled_size(size: _Size, ratio: Fraction) -> _Size:
     """Return the length of ``size`` samples after resampling."""
     return -(-size * ratio.numerator // ratio.denominator)
 

@@ -74,7 +74,7 @@ def fold(freqs: np.ndarray, sfreq: float) -> np.ndarray:
 
 
 def mains_lines(
-    spectrum: Spectrum, recorded_sfreq: float | None
+    spectrum: Spectrum, recorded_sfreq: float | None, line_freq: float | None = None
 ) -> list[tuple[float, float]]:
     """Return the centre and half-width, in hertz, of each mains line that shows.
 
@@ -83,7 +83,7 @@ def mains_lines(
     """
     sfreq, lines = 2 * spectrum.freqs[-1], []
     fine = spectrum.freqs[1] <= 1.0
-    for mains in MAINS if recorded_sfreq else ():
+    for mains in ([line_freq] if line_freq else MAINS) if recorded_sfreq else ():
         multiples = mains * np.arange(1, 1 + max(5, sfreq // 80))
         folded = fold(fold(multiples, recorded_sfreq or sfreq), sfreq)
         direct = (

@@ -5,8 +5,10 @@ import pytest
 from scipy import signal
 
 from mne_kgti.core.prepare import resampling
-from mne_kgti.core.prepare.cleaning import find_glitches, remove_lines, remove_offsets
-from mne_kgti.core.prepare.evoked import remove_evoked
+from mne_kgti.core.prepare.drift import remove_drift
+from mne_kgti.core.prepare.events import Train, remove_events
+from mne_kgti.core.prepare.glitches import find_glitches
+from mne_kgti.core.prepare.mains import remove_lines
 from mne_kgti.core.prepare.spectrum import band_edge, mains_lines, power_spectrum
 
 
@@ -27,9 +29,8 @@ def test_a_wandering_line_is_found_and_removed(line):
     assert mains_lines(spectrum(background, 250), 250) == []
     lines = mains_lines(spectrum(background + hum, 250), 250)
     assert [round(centre) for centre, _ in lines] == [line]
-    kept = background.copy()
-    for x in (hum, kept):
-        remove_lines(x, lines, 250)
+    spans = np.array([[0, len(t)]])
+    hum, kept = (remove_lines(x, spans, lines, 250) for x in (hum, background))
     assert hum.std() < 0.01
     assert np.var(kept - background) < 0.05
 
@@ -54,7 +55,7 @@ def test_the_band_edge_is_that_of_upsampling_and_not_of_a_slope():
 def test_drift_goes_and_the_signal_stays():
     background = noise(2, 5000)
     x = background + 1e6 + np.linspace(0, 1e3, 5000)
-    remove_offsets(x, np.array([[0, 5000]]), 1000)
+    x = remove_drift(x, np.array([[0, 5000]]), 1000)
     assert np.var(x - background) < 0.01
 
 
@@ -69,12 +70,20 @@ def test_glitches_are_marked_but_segment_ends_are_not():
 
 def test_only_time_locked_responses_are_removed():
     background, times = noise(4, 40 * 100), np.arange(4000).reshape(40, 100)
-    assert remove_evoked(background.copy(), times) == 0
+    trains = dict(cue=Train(times, whole=True))
+    assert remove_events(background, trains)[1] == {}
     t = np.arange(100) - 50 - 2 * noise(40, 1, seed=1)
     response = np.tile((4 * np.exp(-0.5 * (t / 3) ** 2)).ravel(), (4, 1))
-    x = background + response
-    assert 2 <= remove_evoked(x, times) <= 6
-    assert abs(np.mean(x * response)) < 0.05 * np.mean(response**2)
+    x, removed = remove_events(background + response, trains)
+    assert removed["cue"].n_events == 40
+    # A shift in latency adds the slope. Along it, neither excess nor a hole is left.
+    slope = np.gradient(np.exp(-0.5 * ((np.arange(100) - 50) / 3) ** 2))
+    before, after, wanted = (
+        np.var(y.sum(axis=0)[times] @ slope)
+        for y in (background + response, x, background)
+    )
+    assert before > 10 * wanted
+    assert 0.5 * wanted < after < 2 * wanted
 
 
 @pytest.mark.parametrize("ratio", [Fraction(1, 4), Fraction(5, 8)])

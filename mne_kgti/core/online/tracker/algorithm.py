@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ...prepare.cleaning import refuse_copies
+from ...prepare.copies import refuse_copies
 from ...prepare.spectrum import MAINS
 from ...resources import blas_threads, require_memory
 from ..learner import Settings
