@@ -117,10 +117,12 @@ def variations(
         ]
     )
     outputs = np.ascontiguousarray(outputs - outputs.mean(axis=0))
-    weights, _, shapes = np.linalg.svd(outputs.view(float), full_matrices=False)
-    shapes = np.ascontiguousarray(shapes[:count]).view(complex)
-    # The outputs of a component's own filter at every shift; the first is none.
-    spectra = np.pad(outputs[:, None] * shapes.conj(), ((0, 0), (0, 0), (1, 0)))
-    variance = fft.irfft(spectra, 2 * spectra.shape[-1] - 1).var(axis=0) + 1e-300
-    shares = 1 - np.sqrt(np.median(variance, axis=1) / variance[:, 0])
-    return weights[:, :count], shares.clip(0)
+    weights, sizes, shapes = np.linalg.svd(outputs.view(float), full_matrices=False)
+    weights, shapes = weights[:, :count], shapes[:count].copy().view(complex)
+    # What no component holds, through each one's filter, at every shift in time.
+    rest = outputs - weights @ (weights.T @ outputs)
+    spectra = np.pad(rest[:, None] * shapes.conj(), ((0, 0), (0, 0), (1, 0)))
+    shifted = fft.irfft(spectra, 2 * spectra.shape[-1] - 1, norm="forward") / 2
+    chance = np.median(np.sum(shifted**2, axis=0), axis=1)
+    chance *= len(rest) / (len(rest) - len(shapes))
+    return weights, np.maximum(1 - np.sqrt(chance) / (sizes[:count] + 1e-300), 0)
