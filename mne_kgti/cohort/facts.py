@@ -1,6 +1,7 @@
 """What describes a recording apart from its graph: its amount, noise and spectrum."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import mne
@@ -89,13 +90,26 @@ def recording_facts(
     """
     recording = as_recording(inst, **selection)
     sfreq = recording.require_sfreq("a spectrum")
-    whole = tuple(Span(i, 0, length) for i, length in enumerate(recording.lengths))
     known = stored(fits[0], "diagnostics")
+    steps = known.get("steps", recording.steps)
+    kinds = {step["step"]: step for step in steps}
+
+    def count(spans: Iterable[Sequence[int]]) -> int:
+        """Count the samples of some spans between ``tmin`` and ``tmax``."""
+        part = replace(recording, spans=tuple(Span(*span) for span in spans))
+        return part.crop(selection.get("tmin"), selection.get("tmax")).n_samples
+
+    lost = count(span for step in steps for span in step.get("spans", ()))
+    timing = kinds.get("timing", {}).get("spread", 0.0)
+    timing /= kinds.get("resampling", {}).get("sfreq", sfreq)
+    measured = "steps" in known and "timing" not in kinds.get("kept", {}).get(
+        "kinds", ()
+    )
     return dict(
         seconds=sum(con.attrs["n_samples"] for con in fits) / sfreq,
         sfreq=sfreq,
-        lost=1 - recording.n_samples / sum(span.size for span in whole),
+        lost=lost / count((i, 0, size) for i, size in enumerate(recording.lengths)),
         bad_channels=int(np.sum(~good_nodes(fits[0]))),
-        timing=known.get("timing", np.nan),
+        timing=1000 * timing if measured else np.nan,
         **_spectral_facts(recording),
     )

@@ -23,6 +23,16 @@ def test_facts_are_in_their_units():
     assert facts.mains == pytest.approx(10 * np.log10(1 + 50 / 3), abs=1)
 
 
+def test_pops_count_as_lost_and_what_is_cropped_does_not(tmp_path):
+    raw = recording(0, 40).set_annotations(mne.Annotations([15], [10], ["BAD"]))
+    raw.save(tmp_path / "a_raw.fif")
+    raw[0, 1000] = 1.0
+    raw.save(tmp_path / "b_raw.fif")
+    cohort = kg.run_cohort(sorted(tmp_path.iterdir()), tmax=20, n_jobs=1)
+    plain, popped = kg.stats.describe_recordings(cohort).lost
+    assert plain == pytest.approx(0.25, abs=0.001) and plain < popped < 0.3
+
+
 def test_only_what_differs_is_named():
     a = [recording(seed, hum=10) for seed in range(8)]
     b = [recording(seed, seconds=12) for seed in range(8, 16)]
