@@ -120,6 +120,34 @@ def power(rng, options):
             show(f"{kind}, {'/'.join(shapes)}", *counts)
 
 
+def beside(rng, options):
+    """Plant a strong and a weak difference that share their source or their target."""
+    show("100 cohorts, 1 and 0.25 SD in 12 of 24", "strong", "weak", "other edge")
+    for kind in ("independent sEEG", "mixed eeg", "MSU controls"):
+        raws = subjects(kind, rng)
+        plain = [kg.kernel_connectivity(raw) for raw in raws]
+        for shared in ("source", "target"):
+            counts = np.zeros(3, int)
+            for _ in range(5):
+                node, *others = rng.permutation(16)[:3].tolist()
+                links = [(node, k) if shared == "source" else (k, node) for k in others]
+                how = dict(size=[1, 0.25], delay=rng.integers(1, 6, 2) / SFREQ)
+                other = [
+                    kg.kernel_connectivity(
+                        kg.simulation.plant_links(raw, links, shape="linear", **how)[0]
+                    )
+                    for raw in raws
+                ]
+                for _ in range(20):
+                    groups = split(other, plain, 12, 12, rng)
+                    hit = (
+                        kg.stats.compare_groups(*groups, **options).edge_pvalue <= 0.05
+                    )
+                    own = [hit[link] for link in links]
+                    counts += *own, hit.sum() > sum(own)
+            show(f"{kind}, one {shared}", *counts)
+
+
 def trials(rng, n_epochs=60):
     """One-second epochs of eight independent channels, from 0.5 s before an event."""
     x = cases.cut(cases.independent("eeg", rng, 8), 128)[:n_epochs]
@@ -261,7 +289,16 @@ def findings(rng, options):
 if __name__ == "__main__":
     parts = {
         part.__name__: part
-        for part in (null, power, windows, conditions, steady, intervals, findings)
+        for part in (
+            null,
+            power,
+            beside,
+            windows,
+            conditions,
+            steady,
+            intervals,
+            findings,
+        )
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=parts, help=", ".join(parts))

@@ -1,5 +1,6 @@
 """The network-based statistic (Zalesky et al. 2010) for directed edges."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -103,7 +104,7 @@ def find_components(
     labels = _label(np.zeros_like(members), members, statistic[members], shape)
     masses = np.bincount(labels, np.abs(statistic[members]) - threshold)
     pvalues = np.zeros(len(masses))
-    for null in tested.nulls:
+    for null in itertools.chain(*tested.nulls):
         version, column, z = null.excursions()
         label = _label(version, column, z, shape)
         largest = np.zeros_like(null.largest)

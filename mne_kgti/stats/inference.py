@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -136,10 +135,10 @@ def run_tests(
         tested = permute(
             scaled, model, versions, forming, _SCREEN * (len(keys) > 1), deflate
         )
-        if against_chance:
-            tested = replace(tested, z=tested.z.clip(0))
         agree = tested.statistic * effect.estimate > 0
-        return effect, replace(tested, pvalue=np.where(agree, tested.pvalue, 1.0))
+        if against_chance:
+            agree &= tested.statistic > 0
+        return effect, tested.shrunk(agree)
 
     forming = forming_threshold(len(names))
     effect, edges = test(np.asarray, forming)

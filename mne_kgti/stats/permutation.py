@@ -1,8 +1,8 @@
 """Studentised permutation tests of many columns at once, with missing values."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import special
@@ -62,16 +62,33 @@ class Tested:
     ----------
     z : ndarray, shape (n_quantities, n_columns)
         Welch's t on the scale of a standard normal variable. 0 where untestable.
-    pvalue : ndarray, shape (n_columns,)
-        Two-sided and corrected over the columns: the largest over the quantities,
-        and 1 where they disagree in sign.
-    nulls : list of Null
-        One for each quantity and each way of rearranging.
+    nulls : list of list of Null
+        For each quantity, one for each way of rearranging.
+    screen : float
+        The size of z that a column needs on the first quantity.
     """
 
     z: np.ndarray
-    pvalue: np.ndarray
-    nulls: list[Null]
+    nulls: list[list[Null]]
+    screen: float
+
+    @property
+    def pvalue(self) -> np.ndarray:
+        """Two-sided and corrected over the columns.
+
+        It is the largest over the quantities, and 1 where they disagree in sign.
+        """
+        pvalues = [
+            exceedance(null.largest, np.abs(z))
+            for z, own in zip(self.z, self.nulls, strict=True)
+            for null in own
+        ]
+        agree = (self.statistic != 0) & (np.abs(self.z[0]) >= self.screen)
+        return np.where(agree, np.max(pvalues, axis=0), 1.0)
+
+    def shrunk(self, shares: np.ndarray) -> Self:
+        """Keep a share of each observed z, which can only raise the p-values."""
+        return replace(self, z=self.z * shares)
 
     @property
     def statistic(self) -> np.ndarray:
@@ -165,12 +182,4 @@ def permute(
                     bar.update(len(some) * (q == 0))
     if deflate and (sizes := np.abs(observed[-1][observed[-1] != 0])).size:
         observed[-1] /= max(1.0, np.median(sizes) / special.ndtri(0.75))
-    pvalues = [
-        exceedance(null.largest, np.abs(z))
-        for z, own in zip(observed, nulls, strict=True)
-        for null in own
-    ]
-    agree = np.abs(np.sign(observed).sum(axis=0)) == len(quantities)
-    agree &= np.abs(observed[0]) >= screen
-    pvalue = np.where(agree, np.max(pvalues, axis=0), 1.0)
-    return Tested(observed, pvalue, [null for own in nulls for null in own])
+    return Tested(observed, nulls, screen)
