@@ -35,8 +35,9 @@ def background(rng, n_channels, seconds):
     size = round(seconds * SFREQ)
     x = np.zeros((n_channels, size + 8000))
     taper = np.sqrt(signal.windows.tukey(4000, 2 * fade / 4000))
-    for row, contact in zip(x, rng.permutation(76), strict=False):
-        for start in range(rng.integers(3800), size + 4000, 4000 - fade):
+    offsets = rng.permutation(n_channels) * ((4000 - fade) // n_channels)
+    for row, contact, offset in zip(x, rng.permutation(76), offsets, strict=False):
+        for start in range(offset, size + 4000, 4000 - fade):
             clip = clips("preictal")[rng.integers(4), contact]
             row[start : start + 4000] += rng.choice([-1, 1]) * taper * clip
     return x[:, 4000 : 4000 + size]
@@ -61,10 +62,15 @@ def spiky(rng, seconds, n_channels=20):
     return x, mask
 
 
-def shifted(rng, interval):
-    """Return one of the eight clips, with each channel turned by its own time."""
+def shifted(rng, interval, evenly=True):
+    """Return one of the eight clips, with each channel turned by its own time.
+
+    Unless they are spread ``evenly``, some pairs stay within reach of each other.
+    """
     x = every_clip(interval)[rng.integers(8)]
     shifts = rng.permutation(len(x)) * (x.shape[1] // len(x))
+    if not evenly:
+        shifts = rng.integers(x.shape[1], size=len(x))
     return 1e4 * np.array([np.roll(*pair) for pair in zip(x, shifts, strict=True)])
 
 
@@ -72,6 +78,22 @@ def shifted(rng, interval):
 def every_clip(interval):
     """Return the eight clips of an interval, in volts."""
     return kg.datasets.load_kramer()[interval].get_data()
+
+
+def mixed(rng, seconds):
+    """Return uncoupled channels, some of them spiky, that all hear each other."""
+    x, _ = spiky(rng, seconds)
+    return (np.eye(len(x)) + 0.3 * rng.normal(size=(len(x), len(x)))) @ x
+
+
+def weak_hub(rng, shape, seconds=3):
+    """Return 20 noise channels, of which the first drives ten by 0.2 SD each."""
+    noise = rng.normal(size=(20, round(seconds * SFREQ)))
+    x = signal.lfilter([np.sqrt(0.75)], [1, -0.5], noise)
+    sent = x[0] if shape == "linear" else (x[0] ** 2 - 1) / np.sqrt(2)
+    for row in x[1:11]:
+        row += 0.2 * np.roll(sent, rng.integers(4, 17))
+    return x
 
 
 def travelling(rng, height, n_channels=8, seconds=600, count=60):

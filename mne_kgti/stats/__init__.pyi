@@ -7,6 +7,7 @@ from .conditions import compare_conditions
 from .confounds import compare_recordings, describe_recordings
 from .export import to_dataframe, to_networkx
 from .groups import compare_groups, compare_interaction, correlate_score
+from .ranking import rank_nodes
 from .repeatability import Reliability, reliability
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "consensus",
     "correlate_score",
     "describe_recordings",
+    "rank_nodes",
     "reliability",
     "to_dataframe",
     "to_networkx",
