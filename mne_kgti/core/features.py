@@ -1,7 +1,6 @@
 """Kernel features of each channel, and lagged terms built from them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -73,47 +72,59 @@ def learn_table(codes: np.ndarray, kernels: Sequence[Kernel]) -> np.ndarray:
 
 
 @compiled
-def _gather(
+def gather(
+    x: np.ndarray,
+    codes: np.ndarray,
+    table: np.ndarray,
+    term: np.ndarray,
+    times: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Evaluate one term at some times, into ``out``. The ends are repeated."""
+    channel, lag, last = term[CHANNEL], term[LAG], x.shape[1] - 1
+    if term[FEATURE] == 0:
+        signal = x[channel]
+        for j in range(len(times)):
+            out[j] = signal[np.uint64(min(max(times[j] - lag, 0), last))]
+    else:
+        code, function = codes[channel], table[channel, term[FEATURE] - 1]
+        for j in range(len(times)):
+            out[j] = function[code[np.uint64(min(max(times[j] - lag, 0), last))]]
+    if term[PARTNER] >= 0:
+        signal = x[term[PARTNER]]
+        for j in range(len(times)):
+            out[j] *= signal[np.uint64(min(max(times[j] - lag, 0), last))]
+
+
+@compiled
+def _gather_all(
     x: np.ndarray,
     codes: np.ndarray,
     table: np.ndarray,
     terms: np.ndarray,
     times: np.ndarray,
-) -> np.ndarray:
-    out = np.empty((len(terms), len(times)))
-    last = x.shape[1] - 1
-    for i in range(len(terms)):
-        channel, lag, row = terms[i, CHANNEL], terms[i, LAG], out[i]
-        if terms[i, FEATURE] == 0:
-            signal = x[channel]
-            for j in range(len(times)):
-                row[j] = signal[np.uint64(min(max(times[j] - lag, 0), last))]
-        else:
-            code, function = codes[channel], table[channel, terms[i, FEATURE] - 1]
-            for j in range(len(times)):
-                row[j] = function[code[np.uint64(min(max(times[j] - lag, 0), last))]]
-        if terms[i, PARTNER] >= 0:
-            signal = x[terms[i, PARTNER]]
-            for j in range(len(times)):
-                row[j] *= signal[np.uint64(min(max(times[j] - lag, 0), last))]
-    return out
-
-
-@compiled_fast
-def _add_terms(
-    x: np.ndarray,
-    codes: np.ndarray,
-    table: np.ndarray,
-    terms: np.ndarray,
-    times: np.ndarray,
-    coef: np.ndarray,
-    rows: np.ndarray,
     out: np.ndarray,
 ) -> None:
     for i in range(len(terms)):
-        values, row = _gather(x, codes, table, terms[i : i + 1], times)[0], out[rows[i]]
+        gather(x, codes, table, terms[i], times, out[i])
+
+
+@compiled_fast
+def combine(
+    x: np.ndarray,
+    codes: np.ndarray,
+    table: np.ndarray,
+    terms: np.ndarray,
+    coef: np.ndarray,
+    times: np.ndarray,
+) -> np.ndarray:
+    """Evaluate a weighted sum of terms at some times."""
+    total, values = np.zeros(len(times)), np.empty(len(times), np.float32)
+    for i in range(len(coef)):
+        gather(x, codes, table, terms[i], times, values)
         for j in range(len(times)):
-            row[j] += coef[i] * values[j]
+            total[j] += coef[i] * values[j]
+    return total
 
 
 def make_terms(
@@ -127,14 +138,13 @@ def make_terms(
     return np.stack(fields, axis=-1).reshape(-1, 4).astype(np.int64)
 
 
-@dataclass(frozen=True, eq=False)
-class Signals:
+class Signals(NamedTuple):
     """Standardised channels with their features, segment after segment.
 
     Attributes
     ----------
     x, codes : ndarray, shape (n_channels, n_times)
-        The samples, and their places on ``GRID``.
+        The samples in single precision, and their places on ``GRID``.
     table : ndarray
         The nonlinear features, from :func:`learn_table`.
     spans : ndarray, shape (n_segments, 2)
@@ -151,33 +161,14 @@ class Signals:
         """The features of a channel, the signal itself included."""
         return self.table.shape[1] + 1
 
-    def series(self) -> np.ndarray:
-        """Return the terms for every feature of every channel, at lag 0."""
-        channels = np.arange(len(self.x))[:, None]
-        return make_terms(channels, np.arange(self.n_features), 0)
-
-    def gather(self, terms: np.ndarray, times: np.ndarray) -> np.ndarray:
-        """Evaluate terms at some times: (n_terms, n_times)."""
-        return _gather(self.x, self.codes, self.table, terms, times)
-
-    def combine(
-        self, terms: np.ndarray, coef: np.ndarray, times: np.ndarray
+    def gather(
+        self, terms: np.ndarray, times: np.ndarray, out: np.ndarray | None = None
     ) -> np.ndarray:
-        """Evaluate a weighted sum of terms at some times."""
-        out = np.zeros((1, len(times)))
-        self.add_terms(out, np.zeros(len(terms), np.int64), terms, coef, times)
-        return out[0]
-
-    def add_terms(
-        self,
-        out: np.ndarray,
-        rows: np.ndarray,
-        terms: np.ndarray,
-        coef: np.ndarray,
-        times: np.ndarray,
-    ) -> None:
-        """Add each weighted term, at some times, to its row of ``out``."""
-        _add_terms(self.x, self.codes, self.table, terms, times, coef, rows, out)
+        """Evaluate terms at some times: (n_terms, n_times), in single precision."""
+        if out is None:
+            out = np.empty((len(terms), len(times)), np.float32)
+        _gather_all(self.x, self.codes, self.table, terms, times, out)
+        return out
 
 
 def usable_spans(spans: np.ndarray, history: int) -> np.ndarray:

@@ -15,6 +15,7 @@ from threadpoolctl import ThreadpoolController
 
 # Up to here BLAS gains nothing from threads, which then spin and slow our own.
 MANY_CHANNELS = 100
+_VALUES_PER_THREAD = 8000  # fewer take less time than starting a thread does
 
 _MEMBERSHIP, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 # For control groups of version 2 and of version 1: the controller's name, the file of
@@ -53,6 +54,11 @@ def count_threads(n_jobs: int | None) -> int:
         )
     wanted = n_jobs if n_jobs > 0 else _n_cores() + 1 + n_jobs
     return int(max(1, min(wanted, _n_cores())))
+
+
+def threads_for(n_values: int, n_threads: int) -> int:
+    """Return the threads that pay for themselves on a job of so many samples."""
+    return max(1, min(n_threads, n_values // _VALUES_PER_THREAD))
 
 
 def blas_threads(n_threads: int) -> AbstractContextManager[object]:

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
+from ..formats.recordings import read_if_path
 from ..recording.inputs import as_recording
 from ..recording.recording import Recording
 from .containers import Graph, to_connectivity
@@ -22,7 +23,7 @@ class BaseGraph(BaseEstimator):
 
     def _open(self, inst: Any, **selection: Any) -> Recording:
         """Unpack an input, and leave out what this estimator cannot use."""
-        return as_recording(inst, **selection)
+        return as_recording(read_if_path(inst), **selection)
 
     def _fit(self, recording: Recording) -> None:
         raise NotImplementedError
@@ -68,7 +69,7 @@ class BaseGraph(BaseEstimator):
 
         Parameters
         ----------
-        inst : Raw | Epochs | ndarray | list of ndarray
+        inst : Raw | Epochs | BIDSPath | ndarray | list of ndarray
             The recording. Arrays are (channels, times) or (epochs, channels, times).
         y : None
             Ignored; present for scikit-learn's pipelines.

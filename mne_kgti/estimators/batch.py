@@ -7,12 +7,14 @@ import mne
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from ..formats.recordings import read_if_path
 from ..recording.inputs import as_recording
 from ..recording.recording import Recording
 from .base import BaseGraph
 from .channels import INTRACRANIAL_TYPES, SCALP_TYPES
 from .containers import Graph
 from .fitted import Edge
+from .options import check_options
 from .pipeline import Pipeline
 
 
@@ -39,15 +41,17 @@ class KernelGraph(BaseGraph):
     alpha : float
         The false discovery rate among the edges.
     leakage : bool
-        Whether an edge must also show an asymmetry in time that mixing cannot make,
-        and stand above the echo of a stronger edge the other way.
+        Whether an edge must exceed its floor, the strength that imperfect measurement
+        could make, and show an asymmetry in time that mixing cannot make. False gives
+        the plain conditional test.
     unmix : bool | "auto"
-        Whether nodes are independent sources, each named after its closest sensor,
-        with EEG made free of its reference. ``"auto"`` does so for EEG and MEG, and
-        for intracranial channels that show mixing, such as a shared reference.
+        Whether each node is its channel less what that shares with the others at lag
+        0, with EEG made free of its reference. ``"auto"`` does so for all data.
     fmin, fmax : float | list of float | None
-        The band of interest, in hertz. Lists give several bands from one fit. Do not
-        band-pass the data first.
+        The band of interest, in hertz. Lists give several bands. Do not band-pass the
+        data first.
+    freqs : array-like of float | None
+        Frequencies in hertz at which to give every measure, in place of bands.
     confounds : str | list of str | None
         Channels, such as EOG or ECG, that are conditioned on but are not nodes.
     groups : dict | None
@@ -64,7 +68,9 @@ class KernelGraph(BaseGraph):
         The nodes.
     strength_ : ndarray, shape (n_nodes, n_nodes)
         [source, target]: the log ratio of the target's residual variance without and
-        with the source, less what chance gives. Several bands add a last axis.
+        with the source, less what chance gives. Bands and ``freqs`` add a last axis.
+    floor_ : ndarray, shape (n_nodes, n_nodes)
+        The strength that imperfect measurement could make at each pair.
     pvalue_ : ndarray, shape (n_nodes, n_nodes)
         The p-values, before correction.
     adjacency_ : ndarray of bool, shape (n_nodes, n_nodes)
@@ -78,7 +84,14 @@ class KernelGraph(BaseGraph):
     OnlineKernelGraph : The same model for streams, and the paper's algorithm.
     """
 
-    _measures = (*BaseGraph._measures, "pvalue", "nonlinearity", "delay", "flow")
+    _measures = (
+        *BaseGraph._measures,
+        "pvalue",
+        "floor",
+        "nonlinearity",
+        "delay",
+        "flow",
+    )
 
     def __init__(
         self,
@@ -93,6 +106,7 @@ class KernelGraph(BaseGraph):
         unmix: bool | str = "auto",
         fmin: float | Sequence[float] | None = None,
         fmax: float | Sequence[float] | None = None,
+        freqs: Sequence[float] | np.ndarray | None = None,
         confounds: Any = None,
         groups: Mapping[str, Sequence[str]] | None = None,
         keep: str | Sequence[str] | None = None,
@@ -108,6 +122,7 @@ class KernelGraph(BaseGraph):
         self.unmix = unmix
         self.fmin = fmin
         self.fmax = fmax
+        self.freqs = freqs
         self.confounds = confounds
         self.groups = groups
         self.keep = keep
@@ -115,21 +130,21 @@ class KernelGraph(BaseGraph):
 
     def _open(self, inst: Any, **selection: Any) -> Recording:
         sensors = SCALP_TYPES + INTRACRANIAL_TYPES + ("misc",) * (self.unmix is True)
-        return as_recording(inst, **selection, dropouts=sensors)
+        return as_recording(read_if_path(inst), **selection, dropouts=sensors)
 
     def _fit(self, recording: Recording) -> None:
-        self._result, self._model = Pipeline(recording, self.get_params()).fit()
-        self.names_ = list(self._result.names)
-        self.strength_, self.pvalue_, self.adjacency_ = (
-            self._result.matrices[name].copy()
-            for name in ("strength", "pvalue", "adjacency")
+        pipeline = Pipeline(
+            recording, check_options(self.get_params(), recording.sfreq)
         )
-        channels, nodes = self._model.channels, self._model.nodes
+        self._result, self._model = pipeline.fit()
+        self.names_ = list(self._result.names)
+        self.strength_, self.floor_, self.pvalue_, self.adjacency_ = (
+            self._result.matrices[name].copy()
+            for name in ("strength", "floor", "pvalue", "adjacency")
+        )
         self.patterns_: np.ndarray | None = None
-        if self._model.unmixed and not self.groups:
-            self.patterns_ = np.zeros((len(self.names_),) * 2)
-            found = self._model.patterns[: len(channels.node_of), : len(nodes)]
-            self.patterns_[np.ix_(channels.node_of, nodes)] = found
+        if self.unmix and not self.groups:
+            self.patterns_ = self._model.sensor_patterns()
 
     def _graph(self) -> Graph:
         return self._result
@@ -137,7 +152,7 @@ class KernelGraph(BaseGraph):
     def _fit_parts(
         self, whole: Recording, parts: Sequence[Recording]
     ) -> Iterator[Graph]:
-        pipeline = Pipeline(whole, self.get_params())
+        pipeline = Pipeline(whole, check_options(self.get_params(), whole.sfreq))
         return (pipeline.fit(part)[0] for part in parts)
 
     def predict(self, inst: Any, *, picks: Any = None) -> np.ndarray | list[np.ndarray]:
@@ -145,7 +160,7 @@ class KernelGraph(BaseGraph):
 
         Parameters
         ----------
-        inst : Raw | Epochs | ndarray | list of ndarray
+        inst : Raw | Epochs | BIDSPath | ndarray | list of ndarray
             Data with the model's channels and rate. Only each segment's mean is taken
             out and put back; mains and evoked responses stay.
         picks : str | array-like | slice | None
@@ -159,6 +174,7 @@ class KernelGraph(BaseGraph):
             there.
         """
         check_is_fitted(self)
+        inst = read_if_path(inst)
         names, sfreq = self._model.channels.names, self._model.sfreq
         is_mne = isinstance(inst, mne.io.BaseRaw | mne.BaseEpochs)
         recording = as_recording(
@@ -177,7 +193,7 @@ class KernelGraph(BaseGraph):
         return recording.map_spans(self._model.predict)
 
     def get_edge(self, source: str | int, target: str | int) -> Edge:
-        """Return the fitted function of an edge, and its profile over lags.
+        """Return what one node does to another, and why that is or is not an edge.
 
         Parameters
         ----------
@@ -189,6 +205,7 @@ class KernelGraph(BaseGraph):
         Edge
             A named tuple of ``values`` and ``response`` (φ at the edge's delay, in
             standard deviations), ``lags``, ``profile`` and the ``unit`` of the lags.
+            Its attribute ``why`` says in words how the pair was decided.
         """
         check_is_fitted(self)
         index = {key: i for i, name in enumerate(self.names_) for key in (i, name)}

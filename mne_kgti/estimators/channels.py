@@ -23,10 +23,8 @@ class Channels:
         Every channel, the confounds last.
     used : ndarray of int
         The channels that are read: those of nodes, then ``n_confounds`` confounds.
-    eeg, mixed : ndarray of int
-        Positions in ``used`` that get the average reference, and that are unmixed.
-    surely_mixed : bool
-        False where they are to be unmixed only if the data show mixing.
+    eeg : ndarray of int
+        Positions in ``used`` that get the average reference.
     node_names : tuple of str
         The nodes of the result.
     node_of : ndarray of int
@@ -37,8 +35,6 @@ class Channels:
     used: np.ndarray
     n_confounds: int
     eeg: np.ndarray
-    mixed: np.ndarray
-    surely_mixed: bool
     node_names: tuple[str, ...]
     node_of: np.ndarray
 
@@ -74,13 +70,13 @@ def _nodes(
 def assign_roles(
     recording: Recording,
     n_confounds: int,
-    unmix: bool | str,
+    unmix: bool,
     groups: Mapping[str, Sequence[str]] | None,
 ) -> Channels:
-    """Decide from the channel types what is referenced and what is unmixed."""
+    """Decide from the channel types what is referenced."""
     types, good = np.array(recording.types), recording.good
     is_node = np.arange(len(types)) < len(types) - n_confounds
-    eeg = (types == "eeg") & is_node & ~recording.marked & bool(unmix)
+    eeg = (types == "eeg") & is_node & ~recording.marked & unmix
     # Re-referencing to one electrode leaves it flat. It is a signal like the others.
     referenced = recording.info is not None and recording.info["custom_ref_applied"]
     if referenced and (eeg & recording.flat).sum() == 1 and eeg.sum() >= _LEAST_EEG:
@@ -88,15 +84,6 @@ def assign_roles(
         sample = recording.read(first._replace(stop=first.start + 1))
         good = good | (eeg & (sample[:, 0] == 0))
     eeg &= good
-    mixed = (
-        good
-        & is_node
-        & (
-            np.isin(types, SCALP_TYPES + INTRACRANIAL_TYPES)
-            if unmix == "auto"
-            else unmix
-        )
-    )
     used = np.flatnonzero(good)
     node_names, node_of = _nodes(recording.names[: is_node.sum()], groups)
     node_of = node_of[good[is_node]]
@@ -110,8 +97,6 @@ def assign_roles(
         used=used,
         n_confounds=int((good & ~is_node).sum()),
         eeg=np.flatnonzero(eeg[used] & (eeg.sum() >= _LEAST_EEG)),
-        mixed=np.flatnonzero(mixed[used] & (mixed.sum() > 1)),
-        surely_mixed=unmix != "auto" or bool(np.isin(types[mixed], SCALP_TYPES).any()),
         node_names=node_names,
         node_of=node_of,
     )

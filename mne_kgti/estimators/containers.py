@@ -13,7 +13,7 @@ from .. import __version__
 from ..recording.recording import Recording
 
 # What a result carries beside its measure, for comparisons without a threshold.
-CARRIED = ("strength", "asymmetry")
+CARRIED = ("strength", "asymmetry", "floor", "mixing")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +31,8 @@ class Graph:
         The estimator's class name.
     settings, diagnostics : dict
         The options, and what the fit cleaned, guarded against and checked.
+    attrs : dict
+        Further attributes for the result, as text or numbers.
     """
 
     names: Sequence[str]
@@ -43,6 +45,7 @@ class Graph:
     n_epochs: int = 1
     diagnostics: dict[str, Any] = field(default_factory=dict)
     freqs: Sequence[float] | None = None
+    attrs: dict[str, Any] = field(default_factory=dict)
 
     def matrix(self, measure: str) -> np.ndarray:
         """Return one measure as a new array of floats."""
@@ -83,6 +86,7 @@ def _attributes(graphs: Sequence[Graph], measure: str) -> dict[str, Any]:
         diagnostics=_to_json(first.diagnostics),
         n_samples=sum(int(graph.n_samples) for graph in graphs),
         sfreq=first.sfreq,
+        **first.attrs,
     )
 
 

@@ -5,15 +5,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.batch.target import TargetFit
-from ..core.features import GRID, Signals, encode
+from ..core.batch.prediction import predict_channels
+from ..core.features import GRID
 from ..core.prepare.resampling import resample_into, resampled_size
 from .channels import Channels
+from .nodes import NodeFit
 from .rate import Rate
+from .reasons import explain
 
 
-class Edge(NamedTuple):
-    """What a source does to a target.
+class _Function(NamedTuple):
+    values: np.ndarray
+    response: np.ndarray
+    lags: np.ndarray
+    profile: np.ndarray
+    unit: str
+
+
+class Edge(_Function):
+    """What a source does to a target, and why that is or is not an edge.
+
+    It unpacks into ``values``, ``response``, ``lags``, ``profile`` and ``unit``.
 
     Attributes
     ----------
@@ -24,40 +36,48 @@ class Edge(NamedTuple):
         Each lag, and the standard deviation of what the source adds at that lag.
     unit : str
         Of ``lags``: ``"s"`` or ``"samples"``.
+    is_edge : bool
+        Whether the pair is an edge, over all frequencies.
+    strength, floor, pvalue : float
+        Its strength, the strength that imperfect measurement could make there, and
+        its p-value before correction.
+    why : str
+        How the pair was decided, in words.
     """
 
-    values: np.ndarray
-    response: np.ndarray
-    lags: np.ndarray
-    profile: np.ndarray
-    unit: str
+    is_edge: bool
+    strength: float
+    floor: float
+    pvalue: float
+    why: str
+
+    def __repr__(self) -> str:
+        """Say how the pair was decided."""
+        return f"<Edge | {self.why}>"
 
 
 @dataclass(frozen=True, eq=False)
 class FittedModel:
-    """The models of all targets, with the way from channels to their signals and back.
-
-    ``filters`` takes the used channels to standardised signals, ``patterns`` takes
-    those back, and ``nodes`` gives the node of each signal that is not a confound.
-    """
+    """The models of all targets, with the channels and the rates that they are for."""
 
     channels: Channels
     rate: Rate
     sfreq: float | None
-    depth: int
-    nodes: np.ndarray
-    unmixed: bool
-    filters: np.ndarray
-    patterns: np.ndarray
-    table: np.ndarray
-    targets: list[TargetFit]
+    found: NodeFit
+
+    def sensor_patterns(self) -> np.ndarray:
+        """Return how each node (column) appears on the sensors (rows)."""
+        sensors, nodes = self.channels.node_of, self.found.nodes
+        patterns = np.zeros((len(self.channels.node_names),) * 2)
+        patterns[np.ix_(sensors, nodes)] = self.found.patterns[: len(sensors)]
+        return patterns
 
     def predict(self, data: np.ndarray) -> np.ndarray:
         """Predict one contiguous stretch of all the channels, in their own units."""
         out = np.full(data.shape, np.nan)
-        ratio, used, n = self.rate.ratio, self.channels.used, len(self.nodes)
+        ratio, used, found = self.rate.ratio, self.channels.used, self.found
         size = resampled_size(data.shape[1], ratio)
-        if size <= self.depth:
+        if size <= found.history:
             return out
         mean = data[used].mean(axis=1, keepdims=True)
         working = np.empty((len(used), size))
@@ -66,18 +86,12 @@ class FittedModel:
         )
         referenced = np.zeros((len(data), size))
         referenced[used] = working
-        x = self.filters @ self.channels.select(referenced)
-        signals = Signals(x, encode(x), self.table, np.array([[0, size]]))
-        times = np.arange(size)
-        # What no node holds, such as the reference, is expected to stay as it was.
-        guess = (working - self.patterns[:, :n] @ x[:n])[:, np.maximum(times - 1, 0)]
-        guess += self.patterns[:, :n] @ [
-            fit.predict(signals, times) for fit in self.targets
-        ]
+        x = found.filters @ self.channels.select(referenced)
+        guess = predict_channels(working, x, found.patterns, found.table, found.scores)
         restored = np.empty((len(used), resampled_size(size, 1 / ratio)))
         resample_into(restored, lambda a, b: guess[:, a:b], size, 1 / ratio)
         first, modelled = (
-            resampled_size(self.depth, 1 / ratio),
+            resampled_size(found.history, 1 / ratio),
             len(self.channels.node_of),
         )
         out[used[:modelled], first:] = (restored + mean)[
@@ -86,30 +100,35 @@ class FittedModel:
         return out
 
     def edge(self, source: int, target: int) -> Edge:
-        """Describe the most significant pair of signals between two nodes."""
-        sources, targets = (
-            np.flatnonzero(self.nodes == node) for node in (source, target)
-        )
+        """Describe the pair of signals with the largest effect between two nodes."""
+        found, n_lags, rate = self.found, self.rate.n_lags, self.rate.sfreq
+        sources, targets = (np.flatnonzero(found.nodes == n) for n in (source, target))
         if source == target or not len(sources) or not len(targets):
             raise ValueError(
                 "An edge needs two different nodes that took part in the fit: neither "
-                "bad, flat, nor left without a source by unmixing."
+                "bad nor flat."
             )
-        s, t = max(
-            ((s, t) for s in sources for t in targets),
-            key=lambda pair: -self.targets[pair[1]].pvalue[pair[0]],
-        )
-        effect, lag = (
-            self.targets[t].effect[s].astype(float),
-            int(self.targets[t].lag[s]),
-        )
+        effects = {
+            (s, t): found.scores.effect[t, 1 : n_lags + 1, s :: len(found.filters)].T
+            for s in sources
+            for t in targets
+        }
+        (s, _), effect = max(effects.items(), key=lambda item: np.linalg.norm(item[1]))
+        fitted = np.unique(found.nodes)
+        pair = tuple(np.searchsorted(fitted, [source, target]).tolist())
+        lag = int(np.ravel(found.matrices["lag"][pair])[0])
         shown = np.abs(GRID) <= 3
-        features = np.vstack([GRID, self.table[s]])[:, shown]
-        rate = self.rate.sfreq
-        return Edge(
+        edge = Edge(
             values=GRID[shown],
-            response=effect[:, lag - 1] @ features,
-            lags=np.arange(1, effect.shape[1] + 1) / (rate or 1.0),
-            profile=np.linalg.norm(effect, axis=0),
+            response=effect[:, lag - 1] @ np.vstack([GRID, found.table[s]])[:, shown],
+            lags=np.arange(1, n_lags + 1) / (rate or 1.0),
+            profile=np.linalg.norm(effect.astype(float), axis=0),
             unit="s" if rate else "samples",
         )
+        names = [self.channels.node_names[node] for node in fitted]
+        edge.is_edge = bool(found.decision.edges[pair])
+        edge.strength = float(found.strength[pair])
+        edge.floor = float(found.decision.floor.total[pair])
+        edge.pvalue = float(found.decision.pvalue[pair])
+        edge.why = explain(found, pair, names)
+        return edge

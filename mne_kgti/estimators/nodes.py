@@ -1,72 +1,170 @@
-"""From clean channels to the signals that become nodes."""
+"""From clean signals to a graph between nodes: unmix once, then fit any part."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from ..core.features import span_times, spread_sample
-from ..core.prepare.copies import refuse_copies
+from ..core.batch.graph import Settings, fit_graph
+from ..core.batch.nodes import node_filters, project, standardise, with_features
+from ..core.batch.scores import Scores
+from ..core.edges import Decision, Evidence
 from ..core.prepare.unmixing import unmix
-from .channels import Channels
-from .preparation import Prepared
+from ..core.resources import blas_threads, threads_for
+from .containers import expand
+from .options import Options
+from .progress import progress
+from .rate import Rate, choose_history
 
-# No unmixing is exact: a node keeps up to this share of the power of its neighbours.
-_CROSS_TALK = 0.1
-_REFERENCE_TALK = 2.5  # over the number of channels in an average reference
 
-
-class Sources(NamedTuple):
-    """The signals of a fit, the confounds last.
+@dataclass(frozen=True, eq=False)
+class NodeFit:
+    """The fit of one part of a recording at one rate.
 
     Attributes
     ----------
+    nodes : ndarray of int
+        The node of each signal that was a target.
+    matrices, strength, evidence, decision
+        As in :class:`~mne_kgti.core.batch.graph.GraphFit`, between those nodes.
     filters, patterns : ndarray
-        From the used channels to the signals, and back.
-    sensors : list of str
-        The channel that each signal is named after.
-    cross_talk : ndarray
-        The share of its neighbours' power that each may hold; 0 if not unmixed.
-    nodes : ndarray
-        The node of each signal that is not a confound.
+        From the channels to the standardised signals, and from the targets back.
+    table, scores, history
+        The signals' features, the targets' models, and the past that those need.
+    alpha : float
+        The false discovery rate.
+    diagnostics : dict
+        Facts of the fit, for the result.
     """
 
+    nodes: np.ndarray
+    matrices: dict[str, np.ndarray]
+    strength: np.ndarray
+    evidence: Evidence
+    decision: Decision
     filters: np.ndarray
     patterns: np.ndarray
-    sensors: list[str]
-    cross_talk: np.ndarray
-    nodes: np.ndarray
+    table: np.ndarray
+    scores: Scores
+    history: int
+    alpha: float
+    diagnostics: dict[str, Any]
+
+    def measures(self, n_nodes: int) -> dict[str, np.ndarray]:
+        """Return the measures as users know them, with a place for every node."""
+        matrices, rate = dict(self.matrices), self.diagnostics["working_sfreq"]
+        matrices["delay"] = matrices.pop("lag") / (rate or 1.0)
+        matrices["flow"] = matrices["asymmetry"]
+        fitted = np.isin(np.arange(n_nodes), self.nodes)
+        return {k: expand(v, fitted, float(k == "pvalue")) for k, v in matrices.items()}
 
 
-def separate(data: Prepared, channels: Channels) -> Sources:
-    """Unmix the channels that call for it, in place."""
-    mixed, kept = channels.mixed, np.ones(len(channels.used), bool)
-    filters, patterns = np.eye(len(kept)), np.eye(len(kept))
-    cross_talk = np.zeros(len(kept))
-    found = unmix(
-        data.x, mixed, data.segments(), channels.n_confounds, channels.surely_mixed
-    )
-    if found is not None:
-        named = mixed[found.sensors]
-        kept[mixed] = np.isin(mixed, named)
-        filters[np.ix_(named, mixed)] = found.filters
-        patterns[np.ix_(mixed, named)] = found.patterns
-        filters, patterns = filters[kept], patterns[:, kept]
-        cross_talk[mixed] = _CROSS_TALK
-        cross_talk[channels.eeg] = max(
-            _CROSS_TALK, _REFERENCE_TALK / max(len(channels.eeg), 1)
+class Nodes:
+    """Clean signals with one unmixing, so that a node means the same in every part.
+
+    Parameters
+    ----------
+    x : ndarray, shape (n_channels, n_times)
+        The signals, any confounds last. They are not altered.
+    segments : ndarray, shape (n_segments, 2)
+        The start and stop of each stretch of them that may be used.
+    names : sequence of str
+        The nodes of the result.
+    node_of : ndarray of int
+        The node of each signal that is not a confound.
+    rate, options
+        Those of the fit.
+    redundancy : float
+        The number of samples for each independent one.
+    """
+
+    def __init__(
+        self,
+        x: np.ndarray,
+        segments: np.ndarray,
+        names: Sequence[str],
+        node_of: np.ndarray,
+        rate: Rate,
+        options: Options,
+        redundancy: float = 1.0,
+    ) -> None:
+        self.x, self.segments, self.names, self.node_of = x, segments, names, node_of
+        self.rate, self.options, self.redundancy = rate, options, redundancy
+        choose_history(np.diff(segments).ravel(), rate)
+        found = unmix(x, segments, rate.n_lags, len(x) - len(node_of))
+        # The floor allows for mixing even if the user does not want it undone.
+        self.mixing = found.mixing
+        self.filters = self.patterns = np.eye(len(x))
+        if options.unmix:
+            self.filters = node_filters(found.filters, found.common)
+            self.patterns = found.patterns
+
+    def fit(
+        self,
+        segments: np.ndarray | None = None,
+        flat: Sequence[int] = (),
+        bands: np.ndarray | None = None,
+    ) -> NodeFit:
+        """Fit some segments, or all, without the channels ``flat``.
+
+        ``bands`` is (n_bands, 2), in hertz.
+        """
+        segments = self.segments if segments is None else segments
+        sizes, options, rate = np.diff(segments).ravel(), self.options, self.rate
+        history = choose_history(sizes, rate)
+        n_threads = threads_for(len(self.x) * int(sizes.sum()), options.n_threads)
+        with blas_threads(1):
+            x, spans = project(self.x, self.filters, segments, n_threads)
+            scale = standardise(x)
+            moving = scale > 0
+            moving[list(flat)] = False
+            targets = np.flatnonzero(moving[: len(self.node_of)])
+            fitted, nodes = np.unique(self.node_of[targets], return_inverse=True)
+            if len(fitted) < 2:
+                raise ValueError(
+                    "Fewer than two channels vary in this part of the data."
+                )
+            x = x if moving.all() else x[moving]
+            signals = with_features(x, spans, options.kernels)
+            settings = Settings(
+                n_lags=rate.n_lags,
+                history=history,
+                alpha=options.alpha,
+                guarded=options.leakage,
+                bands=None if bands is None else bands / rate.sfreq,
+                redundancy=self.redundancy,
+                n_threads=n_threads,
+            )
+            mixing = self.mixing[np.ix_(targets, targets)]
+            watch = partial(progress, label="Targets")
+            found = fit_graph(signals, nodes, mixing, settings, watch)
+        scores, names = found.fit.scores, [self.names[i] for i in self.node_of[targets]]
+        return NodeFit(
+            nodes=self.node_of[targets],
+            matrices=found.matrices,
+            strength=found.strength,
+            evidence=found.evidence,
+            decision=found.decision,
+            filters=self.filters[moving] / scale[moving, None],
+            patterns=self.patterns[:, targets] * scale[targets],
+            table=signals.table,
+            scores=scores,
+            history=history,
+            alpha=options.alpha,
+            diagnostics=dict(
+                variance_explained=dict(
+                    zip(names, 1 - scores.unexplained, strict=True)
+                ),
+                whiteness=dict(zip(names, scores.whiteness, strict=True)),
+                unmixed=options.unmix,
+                working_sfreq=rate.sfreq,
+                n_rows=len(found.fit.search.times),
+                n_lags=rate.n_lags,
+                own_lags=history,
+                reach=rate.sfreq and rate.n_lags / rate.sfreq,
+                strength_noise=found.noise,
+                detectable=found.detectable,
+            ),
         )
-        data.transform(filters)
-        how = "symmetric whitening of their innovations"
-        if found.by_ica:
-            how = f"ICA into {len(named)} sources, each named after its closest sensor"
-        data.steps.append(dict(step="unmixing", n_channels=len(mixed), method=how))
-    nodes = channels.node_of[kept[: len(channels.node_of)]]
-    sample = data.x[: len(nodes), spread_sample(span_times(data.spans), 2048, 1)]
-    refuse_copies(sample, [channels.node_names[node] for node in nodes])
-    if len(set(nodes.tolist())) < 2:
-        raise ValueError(
-            "After unmixing, fewer than two nodes are left. Pick more channels, or "
-            "pass unmix=False."
-        )
-    sensors = [channels.names[i] for i in channels.used[kept]]
-    return Sources(filters, patterns, sensors, cross_talk[kept], nodes)

@@ -1,43 +1,44 @@
 """The steps of a ``KernelGraph`` fit: once for a recording, then for each part."""
 
-from collections.abc import Mapping
-from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from ..core.batch.graph import GraphFit, fit_graph, working_memory
-from ..core.features import Signals, encode, learn_table, span_times
+from ..core.batch.fit import working_memory
+from ..core.features import span_times, spread_sample
+from ..core.prepare.copies import refuse_copies
 from ..core.prepare.resampling import resampled_size
-from ..core.resources import MANY_CHANNELS, blas_threads, count_threads, require_memory
-from ..core.significance import discoveries
+from ..core.resources import MANY_CHANNELS, blas_threads, require_memory
 from ..recording.inputs import with_confounds
 from ..recording.recording import Recording
 from ..recording.spans import scan
 from .channels import assign_roles
-from .containers import Graph, expand
+from .containers import Graph
 from .fitted import FittedModel
-from .nodes import separate
-from .options import check_bands, check_kernels, check_options
-from .preparation import prepare
-from .progress import progress
-from .rate import choose_depth, choose_rate
+from .nodes import Nodes
+from .options import Options
+from .preparation import Prepared, prepare
+from .rate import Rate, choose_history, choose_rates
 from .steps import log_steps, record
 
 
-class Pipeline:
-    """A recording that is cleaned and unmixed once, so that its parts share nodes."""
+class _Pass(NamedTuple):
+    """The recording at one working rate, and the indices of the bands fitted there."""
 
-    def __init__(self, recording: Recording, options: Mapping[str, Any]) -> None:
-        check_options(options)
-        self.options = dict(options)
-        self.kernels = check_kernels(
-            *(options[k] for k in ("kernel", "bandwidth", "coherence"))
-        )
-        self.bands = check_bands(options["fmin"], options["fmax"], recording.sfreq)
-        self.n_threads = count_threads(options["n_jobs"])
+    data: Prepared
+    nodes: Nodes
+    bands: list[int]
+
+
+class Pipeline:
+    """A recording that is cleaned and unmixed once, so that its parts share nodes.
+
+    Making one checks the input and plans the work. The first fit reads the samples.
+    """
+
+    def __init__(self, recording: Recording, options: Options) -> None:
         recording.require_graph()
-        recording, n_confounds = with_confounds(recording, options["confounds"])
+        recording, n_confounds = with_confounds(recording, options.confounds)
         recording.require_graph()
         if recording.info is None and len(recording.names) > recording.n_samples:
             raise ValueError(
@@ -45,139 +46,102 @@ class Pipeline:
                 f"{recording.n_samples} samples. Arrays are (channels, times): "
                 "transpose it."
             )
+        self.recording, self.options = recording, options
         self.channels = assign_roles(
-            recording, n_confounds, options["unmix"], options["groups"]
+            recording, n_confounds, options.unmix, options.groups
         )
-        self.rate = choose_rate(
-            recording,
-            self.channels,
-            options["n_lags"],
-            options["max_delay"],
-            self.bands,
-        )
-        self.n_features = 2 + 2 * len(self.kernels)
-        self._refuse_misfit(recording)
-        many = len(recording.names) > MANY_CHANNELS
-        with blas_threads(self.n_threads if many else 1):
-            self.data = prepare(recording, self.channels, self.rate, options["keep"])
-            self.sources = separate(self.data, self.channels)
-        log_steps(self.data.steps)
+        self.rates = choose_rates(recording, self.channels, options)
+        for rate in set(self.rates):
+            self._refuse_misfit(rate)
+        self._passes: list[_Pass] = []
 
-    def _refuse_misfit(self, recording: Recording) -> None:
+    def _refuse_misfit(self, rate: Rate) -> None:
         """Refuse too few samples or too many, before any is read."""
-        ratio, n_lags = self.rate.ratio, self.rate.n_lags
-        n_used = len(self.channels.used)
-        sizes = np.array([resampled_size(span.size, ratio) for span in recording.spans])
-        depth = choose_depth(sizes, self.rate, self.n_features)
+        n_used, n_features = len(self.channels.used), 2 + 2 * len(self.options.kernels)
+        sizes = np.array([span.size for span in self.recording.spans])
+        sizes = resampled_size(sizes, rate.ratio)
+        choose_history(sizes, rate)
         require_memory(
-            working_memory(n_used, self.n_features, sizes, n_lags, depth),
-            f"A fit of {n_used} channels and {recording.n_samples} samples",
+            working_memory(n_used, n_features, sizes, rate.n_lags)
+            + 8.0 * n_used * sizes.sum() * len(set(self.rates)),
+            f"A fit of {n_used} channels and {self.recording.n_samples} samples",
             "Pick fewer channels, or fit a part of the recording with tmin and tmax.",
         )
 
-    def _signals(self, part: Recording | None) -> tuple[np.ndarray, np.ndarray]:
-        """Return the samples of a part, and its segments in them."""
-        x, segments = self.data.x, self.data.segments(part)
-        if part is None:
-            return x, segments
-        sizes = np.diff(segments).ravel()
-        stops = sizes.cumsum()
-        return x.take(span_times(segments), axis=1), np.column_stack(
-            [stops - sizes, stops]
+    def _prepare(self, rate: Rate) -> _Pass:
+        """Clean and unmix the whole recording at one rate."""
+        channels, options = self.channels, self.options
+        names, node_of = channels.node_names, channels.node_of
+        with blas_threads(options.n_threads if len(node_of) > MANY_CHANNELS else 1):
+            data = prepare(self.recording, channels, rate, options.keep)
+            times = spread_sample(span_times(data.spans), 2048, 1)
+            refuse_copies(data.x[: len(node_of), times], [names[i] for i in node_of])
+            nodes = Nodes(
+                data.x, data.segments(), names, node_of, rate, options, data.redundancy
+            )
+        if options.unmix:
+            data.steps.append(dict(step="unmixing", n_channels=len(node_of)))
+        log_steps(data.steps)
+        return _Pass(
+            data, nodes, [i for i, own in enumerate(self.rates) if own == rate]
         )
 
-    def _flat_in(self, part: Recording | None) -> list[str]:
-        """Return the channels that stand still in a part, but not throughout."""
+    def _flat_in(self, part: Recording | None) -> list[int]:
+        """Return the used channels that stand still in a part, but not throughout."""
         if part is None:
             return []
-        whole = self.data.recording
-        always = np.array(whole.names)[whole.flat]
-        return np.setdiff1d(np.array(part.names)[scan(part).flat], always).tolist()
+        whole = np.array(self.recording.names)
+        flat = np.setdiff1d(
+            np.array(part.names)[scan(part).flat], whole[self.recording.flat]
+        )
+        return np.flatnonzero(np.isin(whole[self.channels.used], flat)).tolist()
 
     def fit(self, part: Recording | None = None) -> tuple[Graph, FittedModel]:
-        """Fit a part. None fits the whole recording, and uses its signals up."""
-        x, segments = self._signals(part)
-        depth = choose_depth(np.diff(segments).ravel(), self.rate, self.n_features)
-        scale = np.sqrt(np.vecdot(x, x) / x.shape[1])
-        moving = (scale > 0) & ~np.isin(self.sources.sensors, self._flat_in(part))
-        nodes = self.sources.nodes[moving[: len(self.sources.nodes)]]
-        if len(set(nodes.tolist())) < 2:
-            raise ValueError("Fewer than two channels vary in this part of the data.")
-        if not moving.all():
-            x, scale = x[moving], scale[moving]
-        x /= scale[:, None]
-        with blas_threads(1):
-            codes = encode(x)
-            signals = Signals(x, codes, learn_table(codes, self.kernels), segments)
-            fit = fit_graph(
-                signals,
-                nodes,
-                n_lags=self.rate.n_lags,
-                depth=depth,
-                cross_talk=self.sources.cross_talk[moving][: len(nodes)],
-                leakage=self.options["leakage"],
-                bands=None if self.bands is None else self.bands / self.rate.sfreq,
-                redundancy=self.data.redundancy,
-                n_threads=self.n_threads,
-                watch=partial(progress, label="Targets", total=len(nodes)),
+        """Fit a part, or the whole recording. The model is that of the highest rate."""
+        if not self._passes:
+            rates = sorted(set(self.rates), reverse=True)
+            self._passes = [self._prepare(rate) for rate in rates]
+        names, options, flat = (
+            self.channels.node_names,
+            self.options,
+            self._flat_in(part),
+        )
+        fits = [
+            nodes.fit(
+                data.segments(part) if part else None,
+                flat,
+                None if options.bands is None else options.bands[bands],
             )
-        model = FittedModel(
-            channels=self.channels,
-            rate=self.rate,
-            sfreq=self.data.recording.sfreq,
-            depth=depth,
-            nodes=nodes,
-            unmixed=bool(self.sources.cross_talk.any()),
-            filters=self.sources.filters[moving] / scale[:, None],
-            patterns=self.sources.patterns[:, moving] * scale,
-            table=signals.table,
-            targets=fit.targets,
-        )
-        return self._graph(fit, nodes, part or self.data.recording), model
-
-    def _graph(self, fit: GraphFit, nodes: np.ndarray, part: Recording) -> Graph:
-        """Name the nodes, and derive the measures that users see."""
-        names, rate = self.channels.node_names, self.rate.sfreq
-        matrices = dict(fit.matrices)
-        matrices["adjacency"] = discoveries(matrices["pvalue"], self.options["alpha"])
-        matrices["delay"] = matrices.pop("lag") / (rate or 1.0)
-        ahead = matrices.pop("ahead")
-        matrices["flow"] = ahead - ahead.swapaxes(0, 1)
-        freqs = None
-        if self.bands is not None and any(
-            np.ndim(self.options[k]) for k in ("fmin", "fmax")
-        ):
-            freqs = self.bands.mean(axis=1).tolist()
-        elif self.bands is not None:
-            matrices = {name: matrix[..., 0] for name, matrix in matrices.items()}
-        index = np.arange(len(names))
-        fitted = np.isin(index, nodes)
-        # A sensor that no source is closest to was fitted, and found to have no edges.
-        silent = np.isin(index, self.channels.node_of) & ~np.isin(
-            index, self.sources.nodes
-        )
-        by_name = dict(zip((names[node] for node in nodes), fit.targets, strict=True))
-        return Graph(
+            for data, nodes, bands in self._passes
+        ]
+        measures = [found.measures(len(names)) for found in fits]
+        matrices, steps = measures[0], self._passes[0].data.steps
+        if options.bands is not None:
+            order = np.argsort([i for done in self._passes for i in done.bands])
+            index = 0 if options.axis is None else order
+            matrices = {
+                name: np.concatenate([own[name] for own in measures], axis=2)[
+                    ..., index
+                ]
+                for name in matrices
+            }
+            for data, _, _ in self._passes[1:]:
+                steps = steps + [step for step in data.steps if step not in steps]
+        diagnostics = record(steps) | fits[0].diagnostics
+        if options.bands is not None:
+            diagnostics["band_sfreqs"] = [rate.sfreq for rate in self.rates]
+        part = part or self.recording
+        graph = Graph(
             names=names,
-            bads=[names[i] for i in index[~fitted & ~silent]],
-            matrices={
-                k: expand(v, fitted, float(k == "pvalue")) for k, v in matrices.items()
-            },
+            bads=np.delete(names, fits[0].nodes).tolist(),
+            matrices=matrices,
             method="KernelGraph",
-            settings={k: v for k, v in self.options.items() if k != "n_jobs"},
+            settings=options.settings,
             n_samples=part.n_samples,
             sfreq=part.sfreq,
             n_epochs=len(part.epochs),
-            diagnostics=dict(
-                **record(self.data.steps),
-                variance_explained={k: v.explained for k, v in by_name.items()},
-                whiteness={k: v.whiteness for k, v in by_name.items()},
-                unmixed=bool(self.sources.cross_talk.any()),
-                silent=[names[i] for i in index[silent]],
-                working_sfreq=rate,
-                n_rows=fit.n_rows,
-                n_lags=self.rate.n_lags,
-                reach=rate and self.rate.n_lags / rate,
-            ),
-            freqs=freqs,
+            diagnostics=diagnostics,
+            freqs=options.axis,
         )
+        rate = self._passes[0].nodes.rate
+        return graph, FittedModel(self.channels, rate, self.recording.sfreq, fits[0])

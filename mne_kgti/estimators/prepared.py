@@ -94,13 +94,6 @@ class Prepared:
         limits = self.spans[span, :1] + resampled_size(limits, self.ratio)
         return intersect(limits[np.argsort(limits[:, 0])], self.pieces)[0]
 
-    def transform(self, matrix: np.ndarray) -> None:
-        """Replace the signals by ``matrix @ x``, which has no more rows, in place."""
-        for start in range(0, self.x.shape[1], 4096):
-            piece = self.x[:, start : start + 4096]
-            piece[: len(matrix)] = matrix @ piece
-        self.x = self.x[: len(matrix)]
-
 
 def load(recording: Recording, channels: Channels, ratio: Fraction) -> Prepared:
     """Read the channels that take part, at the working rate."""

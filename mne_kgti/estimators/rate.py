@@ -6,18 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core.batch import fit
+from ..core.prepare.rate import band_ratio, history_length, reach_ratio, rows_needed
 from ..core.prepare.resampling import simple_ratio
-from ..core.prepare.spectrum import band_edge, share_above
+from ..core.prepare.spectrum import band_edge
 from ..recording.recording import Recording
 from .base import REACH_SAMPLES, REACH_SECONDS
 from .channels import Channels
-from .options import MAX_LAGS
+from .options import MAX_LAGS, Options
 from .preparation import sample_spectrum
 
-_ENOUGH_LAGS = 12.5  # the rate is divided as long as this many lags span the reach
-_OWN_LAGS = 30
-_MIN_ROWS = 30
-_SCARCE = 2000  # samples
+# Drift is what is slower than this many samples, or than four cycles of a band's
+# lowest frequency.
+DRIFT_SAMPLES, DRIFT_CYCLES = 2048, 4.0
+DRIFT_SECONDS = 8.0
 
 
 class Rate(NamedTuple):
@@ -27,83 +29,93 @@ class Rate(NamedTuple):
     sfreq: float | None
     n_lags: int
     drift_window: int
-    note: str | None
 
 
-def choose_rate(
-    recording: Recording,
-    channels: Channels,
-    n_lags: int | None,
-    max_delay: float | None,
-    bands: np.ndarray | None,
+def _fewest_lags(recording: Recording) -> int:
+    return max(1, min(REACH_SAMPLES, max(span.size for span in recording.spans) // 3))
+
+
+def _reach(options: Options, sfreq: float) -> float:
+    return (
+        options.n_lags / sfreq if options.n_lags else options.max_delay or REACH_SECONDS
+    )
+
+
+def _rate_at(
+    ratio: Fraction, recording: Recording, options: Options, fmin: float | None = None
 ) -> Rate:
-    """Cover the reach with a few lags, at a rate that the signal fills."""
-    if max_delay is not None:
-        recording.require_sfreq("max_delay")
-    longest = max(span.size for span in recording.spans)
-    fewest = max(1, min(REACH_SAMPLES, longest // 3))
-    if (sfreq := recording.sfreq) is None:
-        return Rate(Fraction(1), None, n_lags or fewest, 2048, None)
-    reach = n_lags / sfreq if n_lags else max_delay or REACH_SECONDS
-    ratio, reason, drift_seconds = Fraction(1), None, 8.0
-    if bands is not None:
-        # Direction needs a wide band. This one lies inside the usual 0.5-45 Hz filter.
-        ratio = simple_ratio(min(1.0, 8 / 3 * max(bands.max(), 30.0) / sfreq))
-        drift_seconds = min(drift_seconds, 4 / np.clip(bands.min(), 1e-3, 4.0))
-        reason = "to leave out what lies above the bands"
-    elif not n_lags:
-        # A long reach takes more lags before it gives up the short delays.
-        step = max(
-            min(sfreq * reach / _ENOUGH_LAGS, sfreq / 100), sfreq * reach / 48, 1
-        )
-        ratio = Fraction(1, int(step + 1e-9))
-        reason = f"to reach {1e3 * reach:g} ms in few lags"
-        spectrum = sample_spectrum(
-            lambda span: channels.select(recording.read(span)),
-            recording.spans,
-            sfreq,
-            1.0,
-        )
-        # A few seconds of a broadband signal have no samples to spare.
-        scarce = recording.n_samples * ratio < _SCARCE and sfreq * reach <= MAX_LAGS / 2
-        if scarce and spectrum and share_above(spectrum, sfreq * ratio / 2) > 0.1:
-            ratio = Fraction(1)
-        if spectrum is not None and (edge := band_edge(spectrum)) is not None:
-            filled = simple_ratio(
-                min(1.0, max(2 * edge, REACH_SAMPLES / reach) / sfreq)
-            )
-            if filled <= 0.85 * ratio:
-                ratio, reason = filled, f"since they hold nothing above {edge:.0f} Hz"
-    working = sfreq * float(ratio)
-    lags = max(ceil(reach * working - 1e-6), 1 if n_lags or max_delay else fewest)
+    """Work out the lags and the drift window at a ratio, for a band from ``fmin``."""
+    sfreq = recording.require_sfreq("max_delay")
+    working, chosen = sfreq * float(ratio), options.n_lags or options.max_delay
+    lags = ceil(_reach(options, sfreq) * working - 1e-6)
+    lags = max(lags, 1 if chosen else _fewest_lags(recording))
     if lags > MAX_LAGS:
         raise ValueError(
             f"The reach takes {lags} lags at {working:g} Hz, and the limit is "
-            f"{MAX_LAGS}. Shorten max_delay, or lower fmax."
+            f"{MAX_LAGS}. Shorten max_delay, or ask for lower frequencies."
         )
-    note = (
-        f"The data were resampled to {working:g} Hz, {reason}." if ratio < 1 else None
+    window = max(round(DRIFT_SECONDS * working), DRIFT_SAMPLES // 4)
+    if fmin:
+        window = min(window, round(max(DRIFT_CYCLES / fmin, 1.0) * working))
+    return Rate(ratio, working, lags, window)
+
+
+def choose_rate(recording: Recording, channels: Channels, options: Options) -> Rate:
+    """Cover the reach with a few lags, at a rate that the signal fills."""
+    if (sfreq := recording.sfreq) is None and options.max_delay is None:
+        n_lags = options.n_lags or _fewest_lags(recording)
+        return Rate(Fraction(1), None, n_lags, DRIFT_SAMPLES)
+    if options.n_lags:
+        return _rate_at(Fraction(1), recording, options)
+    sfreq = recording.require_sfreq("max_delay")
+    reach = _reach(options, sfreq)
+    ratio = reach_ratio(sfreq, reach)
+    spectrum = sample_spectrum(
+        lambda span: channels.select(recording.read(span)), recording.spans, sfreq, 1.0
     )
-    window = max(round(drift_seconds * working), 64 if bands is not None else 512)
-    return Rate(ratio, working, lags, window, note)
+    # Above a low-pass filter's edge there is only rounding error to model.
+    if spectrum is not None and (edge := band_edge(spectrum)) is not None:
+        filled = simple_ratio(min(1.0, max(2 * edge, REACH_SAMPLES / reach) / sfreq))
+        ratio = filled if filled <= 0.85 * ratio else ratio
+    return _rate_at(ratio, recording, options)
 
 
-def choose_depth(sizes: np.ndarray, rate: Rate, n_features: int) -> int:
-    """Return the own past for segments of ``sizes``, or refuse too few samples."""
+def choose_rates(
+    recording: Recording, channels: Channels, options: Options
+) -> list[Rate]:
+    """Return the one rate, or that of each band or frequency, whatever the others."""
+    if options.bands is None:
+        return [choose_rate(recording, channels, options)]
+    sfreq = recording.require_sfreq("fmin, fmax and freqs")
+    if options.freqs is None:
+        return [
+            _rate_at(band_ratio(sfreq, high), recording, options, low)
+            for low, high in options.bands.tolist()
+        ]
+    usual = choose_rate(recording, channels, options)
+    # Higher frequencies are fitted at the recorded rate, halved as often as they allow.
+    return [
+        usual
+        if 2 * freq <= sfreq * usual.ratio
+        else _rate_at(
+            Fraction(1, 2 ** max(0, int(np.log2(sfreq / freq / 2.5)))),
+            recording,
+            options,
+        )
+        for freq in options.freqs
+    ]
+
+
+def choose_history(sizes: np.ndarray, rate: Rate) -> int:
+    """Return the past of each row for segments of ``sizes``, or refuse too few."""
     n_lags = rate.n_lags
-    # The length of the segment that the middle sample lies in.
-    ordered = np.sort(np.append(sizes, 0))
-    typical = ordered[np.searchsorted(ordered.cumsum(), ordered.sum() / 2)]
-    depth = int(
-        max(
-            n_lags,
-            min(max(_OWN_LAGS, n_lags + 10), (typical - 16) // 4, sizes.sum() // 50),
-        )
+    history = history_length(sizes, n_lags, n_lags + fit.EXTRA_LAGS)
+    rows, needed = (
+        int(np.maximum(sizes - history, 0).sum()),
+        rows_needed(n_lags, history),
     )
-    needed = 2 * (n_features + 1) * n_lags + _MIN_ROWS
-    rows = int(np.maximum(sizes - depth, 0).sum())
     if rows >= needed:
-        return depth
+        return history
 
     def recorded(count: int) -> int:
         return ceil(count / rate.ratio)
@@ -116,8 +128,8 @@ def choose_depth(sizes: np.ndarray, rate: Rate, n_features: int) -> int:
             f"needed. Use longer epochs, or {remedy}"
         )
     raise ValueError(
-        f"Too few samples: a model of {n_lags} lags needs at least "
-        f"{recorded(needed + n_lags)} in one stretch, and {recorded(n_lags)} more for "
-        f"each further one, but there are {recorded(sizes.sum())} in {len(sizes)}. Use "
-        f"more data, or {remedy}"
+        f"Too few samples: a model of {n_lags} lags needs {recorded(needed)} that can "
+        f"be predicted, and only {recorded(rows)} can, since the first "
+        f"{recorded(history)} of each stretch serve only as the past. Use more data or "
+        f"longer stretches, or {remedy}"
     )

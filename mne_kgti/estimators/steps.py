@@ -38,7 +38,8 @@ SENTENCES = {
     "overlap": "Samples that epochs share were counted once.",
     "kept": "On request, these were not cleaned: {kinds}.",
     "confounds": "Every edge is conditioned on {channels}.",
-    "unmixing": "{n_channels} channels were unmixed by {method}.",
+    "unmixing": "{n_channels} channels were unmixed by symmetric whitening of their "
+    "innovations.",
 }
 
 

@@ -10,6 +10,7 @@ import mne
 from ..estimators.base import BaseGraph
 from ..estimators.containers import Graph, to_connectivity
 from ..estimators.progress import progress
+from ..formats.recordings import read_if_path
 from ..recording.conditions import split_conditions
 from ..recording.cutting import keep_clean
 from ..recording.recording import Recording
@@ -59,7 +60,7 @@ def kernel_connectivity_conditions(
 
     Parameters
     ----------
-    inst : Raw | Epochs | ndarray | list of ndarray
+    inst : Raw | Epochs | BIDSPath | ndarray | list of ndarray
         The recording. It is not altered.
     estimator, measure, picks
         As for :func:`kernel_connectivity`.
@@ -92,6 +93,7 @@ def kernel_connectivity_conditions(
             "running=True needs a model that runs on, such as "
             'estimator=OnlineKernelGraph.from_paper("eeg").'
         )
+    inst = read_if_path(inst)
     recording = model._open(
         inst, picks=picks, tmin=tmin, tmax=tmax, sfreq=sfreq, names=names
     )

@@ -30,7 +30,7 @@ def kernel_connectivity(
 
     Parameters
     ----------
-    inst : Raw | Epochs | ndarray | list of ndarray
+    inst : Raw | Epochs | BIDSPath | ndarray | list of ndarray
         The recording. Arrays are (channels, times) or (epochs, channels, times); a
         list or generator gives epochs of any lengths. It is not altered.
     estimator : KernelGraph | OnlineKernelGraph | None
@@ -38,9 +38,10 @@ def kernel_connectivity(
     measure : str | list of str
         What the [source, target] matrix holds: ``"edges"`` (strength on a detected
         edge, else 0), ``"adjacency"`` (0 or 1) or ``"strength"`` (every pair). With
-        :class:`KernelGraph` also ``"pvalue"`` (before correction), ``"nonlinearity"``
-        (share of the strength), ``"delay"`` (seconds) and ``"flow"`` (signed net
-        direction). A list gives a list, from one fit.
+        :class:`KernelGraph` also ``"pvalue"`` (before correction), ``"floor"`` (the
+        strength that imperfect measurement could make), ``"nonlinearity"`` (share of
+        the strength), ``"delay"`` (seconds) and ``"flow"`` (signed net direction). A
+        list gives a list, from one fit.
     picks : str | array-like | slice | None
         The channels, as in MNE. None takes all data channels. Bad and flat channels
         keep their place as zeros, and are named in ``attrs["bads"]``.
@@ -55,14 +56,14 @@ def kernel_connectivity(
     verbose : bool | str | int | None
         MNE's log level for this call.
     **options
-        Any option of the estimator, such as ``fmin``, ``fmax``, ``confounds`` or
-        ``n_jobs``, in place of its own.
+        Any option of the estimator, such as ``fmin``, ``fmax``, ``freqs``,
+        ``confounds``, ``keep`` or ``n_jobs``, in place of its own.
 
     Returns
     -------
     Connectivity | EpochConnectivity | list
         An ``EpochConnectivity`` with ``average=False``, and the spectral kind of
-        either when ``fmin`` and ``fmax`` give several bands.
+        either with ``freqs``, or when ``fmin`` and ``fmax`` give several bands.
     """
     model = fresh_estimator(estimator, **options)
     if average not in (True, False):

@@ -14,7 +14,7 @@ from .. import __version__
 from ..core.leads.nodes import FEWEST_BLOCKS, node_leads
 from ..core.leads.whitening import white_features
 from ..core.prepare.glitches import bridge
-from ..core.resources import blas_threads, count_threads
+from ..core.resources import blas_threads
 from ..estimators.batch import KernelGraph
 from ..estimators.channels import assign_roles
 from ..estimators.options import check_options
@@ -45,11 +45,10 @@ class _Ranker:
         self, whole: Recording, model: KernelGraph, n_draws: int, rng: Any
     ) -> None:
         self.n_draws, self.rng = n_draws, np.random.default_rng(rng)
-        self.n_threads = count_threads(model.n_jobs)
+        options = check_options(model.get_params(), whole.sfreq)
+        self.n_threads = options.n_threads
         self.channels = assign_roles(whole, 0, False, None)
-        self.rate = choose_rate(
-            whole, self.channels, model.n_lags, model.max_delay, None
-        )
+        self.rate = choose_rate(whole, self.channels, options)
         data = prepare(whole, self.channels, self.rate, model.keep)
         log_steps(data.steps)
         # Whitening runs across glitches: the scraps between them are too short for it.
@@ -220,7 +219,6 @@ def rank_nodes(
     if window is not None and baseline is not None:
         raise ValueError("Windows are each tested against chance. Drop baseline.")
     model = KernelGraph(max_delay=max_delay, n_lags=n_lags, keep=keep, n_jobs=n_jobs)
-    check_options(model.get_params())
     inst = read_if_path(inst)
     whole = model._open(
         inst, picks=picks, tmin=tmin, tmax=tmax, sfreq=sfreq, names=names

@@ -1,5 +1,6 @@
 """What a fitted KernelGraph has learnt: its edges' functions and its nodes."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -29,6 +30,7 @@ from .style import (
 )
 
 _N_PATTERNS = 12
+_CAPTION_WIDTH = 58  # characters
 
 
 def _check_model(model: Any) -> None:
@@ -49,7 +51,9 @@ def plot_edge(
     axes: Any = None,
     show: bool = True,
 ) -> Figure:
-    """Draw what an edge is: its fitted function φ, and its size at each lag.
+    """Draw a pair's fitted function φ, and its size at each lag.
+
+    The caption says why the pair is or is not an edge.
 
     Parameters
     ----------
@@ -70,7 +74,7 @@ def plot_edge(
         for end in (source, target)
     ]
     source, target = (shorten(model.names_[end]) for end in ends)
-    figure, (left, right) = make_axes(axes, 2, (3.6, 2.9))
+    figure, (left, right) = make_axes(axes, 2, (3.8, 3.5))
     factor, unit = (1000, "ms") if edge.unit == "s" else (1, edge.unit)
     delay = np.ravel(model.get_connectivity("delay").get_data("dense")[*ends])[0]
     lags, at = factor * edge.lags, np.abs(edge.lags - delay).argmin()
@@ -87,6 +91,18 @@ def plot_edge(
     right.xaxis.set_major_locator(MaxNLocator(6, integer=unit == "samples"))
     set_title(right, f"φ is drawn at its delay, {lags[at]:.3g} {unit}")
     style_chart(right, f"Lag ({unit})", "Size of the effect (SD)")
+    left.annotate(
+        textwrap.fill(edge.why, _CAPTION_WIDTH),
+        (0, 0),
+        (0, -4),
+        xycoords=(left.transAxes, left.xaxis.label),
+        textcoords="offset points",
+        va="top",
+        color=MUTED,
+        fontsize=8,
+        parse_math=False,
+        gid="why",
+    )
     return finish(figure, show)
 
 

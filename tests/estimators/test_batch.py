@@ -254,7 +254,7 @@ def test_messy_input_gives_the_right_graph(x):
         (network()[[0, 1, 1]], {}, "'1' and '2' are duplicates"),
         (network()[:1], {}, "at least two good channels"),
         (network(1000).T, {}, "transpose"),
-        (network(60), {}, "at least 85 "),
+        (network(40), {}, "needs 45 that can be predicted, and only 35 can"),
         (
             network().reshape(5, -1, 4).swapaxes(0, 1),
             dict(n_lags=5),

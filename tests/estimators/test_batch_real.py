@@ -60,11 +60,9 @@ def test_bipolar_channels_that_share_a_contact_have_no_edges():
 def test_a_shared_reference_spreads_no_intracranial_edge():
     rng = np.random.default_rng(0)
     x, truth = plant_links(cases.independent("eeg", rng), 12, rng=rng)
-    assert kg.KernelGraph().fit(cases.as_raw(x, 128.0, "ecog")).patterns_ is None
     raw = cases.as_raw(x - x.mean(axis=0), 128.0, "ecog")
-    found, plain = (
-        kg.KernelGraph(unmix=u).fit(raw).adjacency_ for u in ("auto", False)
-    )
+    found = kg.KernelGraph().fit(raw).adjacency_
+    plain = kg.KernelGraph(unmix=False, leakage=False).fit(raw).adjacency_
     assert found[truth].sum() >= 11
     assert found[~truth].sum() <= 1 < plain[~truth].sum()
 
@@ -82,14 +80,12 @@ def test_scalp_graph_is_free_of_reference_filter_and_small_changes():
     assert agreement(raw.copy().crop(1)) > 0.95
 
 
-def test_patterns_of_sources_are_recovered_at_reduced_rank():
-    rng = np.random.default_rng(0)
-    mixing = rng.uniform(0, 0.6, (10, 6)) + np.eye(10, 6)
-    raw = cases.as_raw(mixing @ cases.independent("eeg", rng, 6), 128.0, "mag")
-    patterns = kg.KernelGraph().fit(raw).patterns_
-    patterns = patterns[:, patterns.any(axis=0)]
-    assert patterns.shape == (10, 6)
-    assert (np.corrcoef(mixing.T, patterns.T)[:6, 6:].max(axis=1) > 0.9).all()
+def test_patterns_show_how_each_node_spreads_over_the_sensors():
+    distance = np.abs(np.subtract.outer(np.arange(10), np.arange(10)))
+    mixing = np.exp(-distance / 1.5)
+    x = mixing @ cases.independent("eeg", np.random.default_rng(0), 10)
+    patterns = kg.KernelGraph().fit(cases.as_raw(x, 128.0, "mag")).patterns_
+    assert np.diag(np.corrcoef(mixing.T, patterns.T), 10).min() > 0.9
 
 
 def test_a_link_shows_in_its_band_alone():

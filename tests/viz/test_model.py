@@ -64,4 +64,8 @@ def test_errors(square_link):
     with pytest.raises(TypeError, match="fitted KernelGraph"):
         kg.viz.plot_edge(square_link.get_connectivity(), 0, 1)
     with pytest.raises(ValueError, match="unmix=True"):
-        kg.viz.plot_patterns(square_link)
+        kg.viz.plot_patterns(
+            kg.KernelGraph(unmix=False).fit(
+                np.random.default_rng(0).normal(size=(3, 500))
+            )
+        )

@@ -1,158 +1,206 @@
-"""Fit and test the whole graph of some standardised signals."""
+"""The whole batch estimator on arrays: signals in, every measure out."""
 
-from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
+from .. import edges
 from ..features import Signals
-from ..resources import thread_map
-from ..significance import from_cauchy, to_cauchy
-from .bands import split_by_band
-from .leakage import echo_pvalue, lagged_asymmetry
-from .moments import Moments
-from .strength import full_linear_gains, positive, strength_noise
-from .target import TargetFit, fit_target
-from .variance import make_probe
+from ..guard import guard_pairs
+from ..significance import discoveries
+from . import spectra
+from .delay import best_lags
+from .evidence import merge_pairs, weigh
+from .fit import Fit, Watch, fit_targets
+from .strength import positive, strength_noise
 
-_LIKELY_EDGE = 0.01
+
+class Settings(NamedTuple):
+    """How a graph is fitted and tested.
+
+    Attributes
+    ----------
+    n_lags, history : int
+        The reach, and the samples that each row must have before it.
+    alpha : float
+        The false discovery rate.
+    guarded : bool
+        Whether edges must exceed their floor and pass the guard.
+    bands : ndarray, shape (n_bands, 2) | None
+        In cycles a sample. Equal limits give one frequency.
+    redundancy : float
+        The number of samples for each independent one.
+    n_threads : int
+        The threads to use.
+    """
+
+    n_lags: int
+    history: int
+    alpha: float = 0.05
+    guarded: bool = True
+    bands: np.ndarray | None = None
+    redundancy: float = 1.0
+    n_threads: int = 1
 
 
 class GraphFit(NamedTuple):
-    """Measures between nodes as [source, target(, band)], and each channel's model."""
+    """A fitted graph.
+
+    Attributes
+    ----------
+    matrices : dict of ndarray
+        The measures between nodes, as [source, target] or [source, target, band].
+    strength, evidence, decision
+        What was measured over all frequencies, and what was made of it.
+    fit : Fit
+        The model of each target.
+    noise, detectable : float
+        How far chance scatters a strength, and about the least that a lone link needs.
+    """
 
     matrices: dict[str, np.ndarray]
-    targets: list[TargetFit]
-    n_rows: int
+    strength: np.ndarray
+    evidence: edges.Evidence
+    decision: edges.Decision
+    fit: Fit
+    noise: float
+    detectable: float
 
 
-def working_memory(
-    n_channels: int, n_features: int, sizes: np.ndarray, n_lags: int, depth: int
-) -> float:
-    """Return roughly the most bytes that a fit of segments of ``sizes`` holds."""
-    n_times = int(sizes.sum())
-    series = n_channels * n_features
-    # The guard's filtered copies are gone by the time that the moments are built.
-    guard = 8.0 * n_channels * n_times + 400.0 * n_lags * n_channels**2
-    full = 32.0 * min(n_channels * n_lags, n_times / 5) ** 2
-    moments = 8.0 * series**2 * (depth + 1) + full + 12 * series * n_lags * n_channels
-    moments += 16.0 * len(sizes) * series * (depth + n_lags)
-    return 10.0 * n_channels * n_times + max(guard, moments)
+def _node_lags(fit: Fit, nodes: np.ndarray) -> np.ndarray:
+    """Return the lag of each pair of nodes: that of its strongest pair of channels."""
+    lags = best_lags(fit)
+    if nodes.max() + 1 == len(nodes):
+        return merge_pairs(lags, nodes)
+    size = np.square(fit.scores.effect).sum(axis=1)
+    size = size.reshape(len(nodes), -1, len(fit.search.nodes)).sum(axis=1)
+    size = size.T[: len(nodes)]
+    largest = merge_pairs(size, nodes, np.maximum)[np.ix_(nodes, nodes)]
+    return merge_pairs(lags * (size == largest), nodes, np.maximum)
+
+
+def _by_band(
+    whole: GraphFit, bands: np.ndarray, settings: Settings
+) -> dict[str, np.ndarray]:
+    """Give each measure its value in each band."""
+    fit, matrices = whole.fit, whole.matrices
+    n_rows = len(fit.search.times)
+    n_columns = settings.n_lags * fit.blocks.shape[2] // len(fit.search.nodes)
+    density, peak = spectra.relative_density(fit, bands)
+    chance = n_columns / (n_rows - fit.scores.size.mean())
+    total = np.maximum(whole.evidence.strength + chance, 1e-300)
+    gain, skirt = (
+        total * density,
+        spectra.SKIRT * whole.evidence.strength.clip(0) * peak,
+    )
+    # No band is narrower than what the model's lags can resolve.
+    width = np.clip(2 * np.diff(bands)[:, :, None], 2 / len(fit.blocks), 1)
+    pvalue = spectra.band_pvalue(
+        gain, skirt, width, n_columns, n_rows / settings.redundancy
+    )
+    pvalue = np.maximum(pvalue, matrices["pvalue"])
+    noises = whole.noise / np.sqrt(width.ravel())
+    by_band = dict(
+        strength=list(map(positive, gain - chance, noises)),
+        pvalue=pvalue,
+        adjacency=[discoveries(band, settings.alpha) for band in pvalue],
+        floor=matrices["floor"] * density + skirt,
+        # A factor that is the same both ways keeps the mean of 0 under mixing.
+        asymmetry=matrices["asymmetry"] * (gain + gain.mT) / (total + total.T),
+    )
+    return {
+        name: np.stack(by_band.get(name, [matrix] * len(bands)), axis=-1)
+        for name, matrix in matrices.items()
+    }
 
 
 def fit_graph(
     signals: Signals,
     nodes: np.ndarray,
-    *,
-    n_lags: int,
-    depth: int,
-    leakage: bool = True,
-    cross_talk: np.ndarray,
-    bands: np.ndarray | None = None,
-    redundancy: float = 1.0,
-    n_threads: int = 1,
-    watch: Callable[[Iterable[TargetFit]], Iterable[TargetFit]] = iter,
+    mixing: np.ndarray,
+    settings: Settings,
+    watch: Watch | None = None,
 ) -> GraphFit:
-    """Test every ordered pair of the first ``len(nodes)`` channels.
+    """Measure and test every ordered pair of nodes.
 
-    The channels after those are confounds. ``nodes`` gives the node of each channel,
-    ``cross_talk`` the share of its neighbours' power that unmixing may have left in it,
-    and ``watch`` wraps the loop over targets, to show progress.
+    Parameters
+    ----------
+    signals : Signals
+        The channels of the nodes, followed by those that are only conditioned on.
+    nodes : ndarray of int, shape (n,)
+        The node of each of the first channels, counted from 0.
+    mixing : ndarray, shape (n, n)
+        The share of power that each pair of those channels shared at lag 0.
+    settings : Settings
+        How to fit and test.
+    watch : callable | None
+        Wraps an iterable of a given ``total`` length, to show progress.
+
+    Returns
+    -------
+    GraphFit
+        The measures, and all that is needed to explain them.
     """
-    n = len(nodes)
-    asymmetry = lagged_asymmetry(signals, n, n_lags, depth, n_threads, redundancy)
-    floor = asymmetry.pvalue if leakage else np.zeros((n, n))
-    moments = Moments(signals, n_lags, depth, n_threads)
-    probe = make_probe(moments)
-    full = full_linear_gains(moments, n, redundancy, n_threads)
-    ceiling = np.full((n, n), np.inf) if full is None else full[0]
+    n, n_lags, members = len(nodes), settings.n_lags, np.bincount(nodes)
+    roles = np.append(nodes, np.full(len(signals.x) - n, -1))
+    fit = fit_targets(
+        signals, roles, n_lags, settings.history, settings.n_threads, watch
+    )
+    n_rows, n_columns = len(fit.search.times), n_lags * signals.n_features
+    strength, linear, pvalue = weigh(
+        fit.scores, fit.search, n_rows, settings.redundancy
+    )
+    mixing = merge_pairs(mixing, nodes, np.maximum) * ~np.eye(len(members), dtype=bool)
+    direction = merge_pairs(fit.direction, nodes)
+    overlap = merge_pairs(fit.overlap, nodes, np.maximum)
+    evidence = edges.Evidence(strength, linear, pvalue, mixing, direction, overlap)
 
-    def fit(target: int) -> TargetFit:
-        return fit_target(
-            moments,
-            target,
-            nodes,
-            probe,
-            floor[:, target],
-            ceiling[:, target],
-            redundancy,
-            leakage * cross_talk.min(),
+    def guard(pairs: np.ndarray) -> np.ndarray:
+        found = guard_pairs(
+            signals.x[:n],
+            signals.spans,
+            fit.own,
+            pairs[np.ix_(nodes, nodes)],
+            n_lags,
+            settings.redundancy,
+            settings.n_threads,
         )
+        found = merge_pairs(found, nodes, np.minimum) * np.outer(members, members)
+        return np.minimum(found, 1)
 
-    targets = list(watch(thread_map(fit, range(n), n_threads)))
-    pvalue, strength, linear, nonlinear, lag = (
-        np.column_stack([getattr(target, name) for target in targets])
-        for name in ("pvalue", "strength", "linear", "nonlinear", "lag")
+    decision = edges.decide(
+        evidence, settings.alpha, guard if settings.guarded else None
     )
-    noise = strength_noise(moments)
-    clear = np.maximum(nonlinear - noise, 0)
-    nonlinearity = clear / np.maximum(np.maximum(linear, 0) + clear, 1e-300)
-    net = asymmetry.net.copy()
-    if full is not None:
-        # For rhythms this tells direction far better than pairs alone do.
-        net[0] = (full[0] - full[1]) - (full[0] - full[1]).T
-    strength = positive(strength, noise)
-    # What leads only through a third node has no strength, and so no flow.
-    ahead = np.minimum(net.clip(0), [strength, clear]).sum(axis=0).clip(max=strength)
-    pvalue = np.maximum(pvalue, floor)
-    if leakage:
-        weaker = (strength < strength.T) & (pvalue.T < _LIKELY_EDGE)
-        pvalue = np.maximum(
-            pvalue, (weaker & (nonlinearity < 0.5)) * echo_pvalue(asymmetry)
-        )
-        pvalue[_ghosts(strength, cross_talk)] = 1.0
-    out = dict(
-        pvalue=pvalue,
-        strength=strength,
-        nonlinearity=nonlinearity,
-        lag=lag,
-        asymmetry=asymmetry.net.sum(axis=0),
-        ahead=ahead,
+    noise = strength_noise(n_columns, n_rows)
+    nonlinear = np.maximum(strength - linear - noise, 0)
+    # Mixing can make nonlinear strength, but seldom any that passes the guard.
+    ahead = nonlinear * (decision.pvalue < edges.GUARDED)
+    matrices = dict(
+        strength=positive(strength, noise),
+        pvalue=decision.pvalue,
+        adjacency=decision.edges,
+        floor=decision.floor.total,
+        mixing=mixing,
+        nonlinearity=nonlinear / (linear.clip(0) + nonlinear + 1e-300),
+        lag=_node_lags(fit, nodes).astype(float),
+        asymmetry=direction + ahead - ahead.T,
     )
-    if bands is not None:
-        share, in_band = split_by_band(signals, targets, depth, bands)
-        out = {
-            name: np.repeat(v[..., None], len(bands), axis=2) for name, v in out.items()
-        }
-        out["pvalue"] = np.maximum(out["pvalue"], in_band)
-        out["strength"] *= share
-        out["ahead"] *= share
-        out["asymmetry"] *= np.where(out["asymmetry"] > 0, share, share.swapaxes(0, 1))
-    return GraphFit(_merge(out, nodes), targets, moments.n_rows)
-
-
-def _ghosts(strength: np.ndarray, cross_talk: np.ndarray) -> np.ndarray:
-    """Mark what is weak enough to have leaked from an edge at the same node."""
-    others = strength * ~np.eye(len(strength), dtype=bool)
-    unmixed = cross_talk > 0
-    to_neighbour = (others * unmixed).max(axis=1, keepdims=True) * cross_talk
-    from_neighbour = (others * unmixed[:, None]).max(axis=0) * cross_talk[:, None]
-    # Its ends also leak, half as much, into edges that continue it on either side.
-    before = cross_talk * np.maximum(others.max(axis=1) - others.T, 0) / 2
-    after = (
-        cross_talk[:, None] * np.maximum(others.max(axis=0)[:, None] - others.T, 0) / 2
+    tests = 3 * n_columns * len(members) * (len(members) - 1)
+    detectable = (
+        special.chdtri(1, settings.alpha / tests) * settings.redundancy / n_rows
     )
-    return others < np.max([to_neighbour, from_neighbour, before, after], axis=0)
-
-
-def _merge(matrices: dict[str, np.ndarray], nodes: np.ndarray) -> dict[str, np.ndarray]:
-    """Turn measures between channels into measures between the distinct ``nodes``."""
-    members = [np.flatnonzero(nodes == node) for node in np.unique(nodes)]
-    if len(members) < len(nodes):
-        shape = (len(members), len(members), *matrices["strength"].shape[2:])
-        merged = {name: np.zeros(shape) for name in matrices}
-        for s, t in np.ndindex(shape[:2]):
-            block = {k: v[np.ix_(members[s], members[t])] for k, v in matrices.items()}
-            flat = {k: v.reshape(-1, *shape[2:]) for k, v in block.items()}
-            best = flat["strength"].argmax(axis=0, keepdims=True)
-            for name in ("nonlinearity", "lag"):
-                merged[name][s, t] = np.take_along_axis(flat[name], best, axis=0)[0]
-            merged["pvalue"][s, t] = from_cauchy(to_cauchy(flat["pvalue"]).mean(axis=0))
-            merged["strength"][s, t] = block["strength"].max(axis=0).sum(axis=0)
-            for name in ("asymmetry", "ahead"):
-                merged[name][s, t] = flat[name].sum(axis=0)
-        matrices = merged
-    diagonal = np.arange(len(members))
+    whole = GraphFit(
+        matrices,
+        matrices["strength"],
+        evidence,
+        decision,
+        fit,
+        noise,
+        float(detectable),
+    )
+    if settings.bands is not None:
+        matrices = _by_band(whole, settings.bands, settings)
     for name, matrix in matrices.items():
-        matrix[diagonal, diagonal] = name == "pvalue"
-    return matrices
+        matrix[np.diag_indices(len(members))] = name == "pvalue"
+    return whole._replace(matrices=matrices)

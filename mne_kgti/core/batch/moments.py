@@ -1,224 +1,169 @@
-"""Exact second moments of all lagged features, from cross-correlations."""
+"""Exact second moments of all lagged features, with no design matrix.
+
+A series is one feature of one channel, numbered feature by feature, so that the first
+``n_channels`` are the signals themselves. A column is a series at one lag. With u and v
+two series and t running over the rows, the Gram matrix of the columns is
+
+    G[i, j] = Σₜ u(t − i) v(t − j).
+
+Its first row is a cross-correlation. One step down a diagonal gains the product just
+before each run of rows and loses the one at its end (Morf et al. 1977, IEEE Trans
+ASSP 25:429), so any other row follows from those and the samples at the ends.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ..features import (
-    CHANNEL,
-    FEATURE,
-    LAG,
-    Signals,
-    make_terms,
-    span_times,
-    usable_spans,
-)
-from ..jit import compiled
+from .. import filters
+from ..features import Signals, make_terms
+from ..jit import compiled_fast
+from ..resources import thread_map
 from .correlation import correlate
 
-# Every signal is treated as if it held this much white noise, in standard deviations.
-# It only keeps filtered data solvable: more lets neighbours stand in for a past.
-NOISE_FLOOR = 3e-4
-# More for the nonlinear features, whose moments come from single precision.
-_FEATURE_FLOOR = 3e-2
-_TILE_VALUES = 2**14
-_EXTRA_LAGS = 4  # of a nonlinear feature, beyond those that are tested
+# The ridge on nonlinear features, whose moments are summed in single precision.
+FEATURE_FLOOR = 1e-3
+_TABLE_BYTES = 2**28  # sets only the speed and the memory
 
 
-class _Columns(NamedTuple):
-    """What is known of each column: one series at one lag."""
+class Moments(NamedTuple):
+    """What is kept of the samples. D is the depth, and S the number of series.
 
-    series: np.ndarray
-    lag: np.ndarray
-    mean: np.ndarray
-    ridge: np.ndarray
-    ends: np.ndarray  # its values where each run of rows starts and stops
+    Attributes
+    ----------
+    n_channels, n_rows : int
+        The channels, and the times t that are summed over.
+    lagged : ndarray, shape (S, D + 1, S)
+        Σₜ a(t) b(t − τ), as [a, τ, b].
+    ends : ndarray, shape (2 * n_runs, D + 1, S)
+        Each series, going back from the start of each run and then from each stop.
+    ridge : ndarray, shape (S,)
+        What is added to the diagonal of G.
+    table : ndarray, shape (n_tabulated, D + 1, D + 1, S)
+        The rows of G for the first signals, which most models use.
+    blocks : ndarray, shape (D + 1, D + 1, S)
+        G of each series with itself.
+    scores : ndarray, shape (n_targets, D + 1, S)
+        Σₜ z(t) b(t − τ) for each target z.
+    """
 
-
-class _Runs(NamedTuple):
-    """Some columns, with all the shorter lags of their series."""
-
-    columns: np.ndarray
+    n_channels: int
+    n_rows: int
+    lagged: np.ndarray
     ends: np.ndarray
-    place: np.ndarray  # of each column that was asked for
+    ridge: np.ndarray
+    table: np.ndarray
+    blocks: np.ndarray
+    scores: np.ndarray
 
 
-@compiled
-def _runs(known: _Columns, asked: np.ndarray) -> _Runs:
-    size = np.zeros(known.series[-1] + 1, np.int64)
-    head = np.zeros_like(size)
-    for column in asked:
-        series = known.series[column]
-        size[series] = max(size[series], known.lag[column] + 1)
-        head[series] = column - known.lag[column]
-    total = 0
-    for count in size:
-        total += count
-    columns, ends = np.empty(total, np.int64), np.empty((total, known.ends.shape[1]))
-    place, i = np.empty_like(asked), 0
-    for series in range(len(size)):
-        for lag in range(size[series]):
-            columns[i] = head[series] + lag
-            source, target = known.ends[columns[i]], ends[i]
-            for k in range(len(source)):
-                target[k] = source[k]
-            i += 1
-        head[series] = i - size[series]
-    for j in range(len(asked)):
-        place[j] = head[known.series[asked[j]]] + known.lag[asked[j]]
-    return _Runs(columns, ends, place)
+@compiled_fast
+def _fill_rows(
+    lagged: np.ndarray, ends: np.ndarray, ridge: np.ndarray, a: int, out: np.ndarray
+) -> None:
+    """Set ``out[i, j, b]`` to G of series a at lag i with series b at lag j."""
+    n_lags, n_columns, n_series = out.shape
+    own = np.empty((n_lags, len(ends)))
+    for e in range(len(ends)):
+        for i in range(n_lags):
+            own[i, e] = ends[e, i, a] * (1 if 2 * e < len(ends) else -1)
+    np.dot(own, ends.reshape(len(ends), -1), out.reshape(n_lags, -1))
+    for j in range(n_columns):
+        for b in range(n_series):
+            out[0, j, b] = lagged[a, j, b]
+    out[0, 0, a] += ridge[a]
+    for i in range(1, n_lags):
+        for b in range(n_series):
+            out[i, 0, b] = lagged[b, i, a]
+        row, above = out[i, 1:].ravel(), out[i - 1].ravel()
+        for c in range(len(row)):
+            row[c] += above[c]
 
 
-@compiled
-def _gram(
-    known: _Columns,
-    lagged: np.ndarray,
-    sign: np.ndarray,
-    n_rows: int,
-    asked: np.ndarray,
-    across: _Runs,
-    place: np.ndarray,
-) -> np.ndarray:
-    """Add up the changes along each diagonal, from the moments that have a lag of 0."""
-    down = _runs(known, asked)
-    for i in range(len(down.ends)):
-        for k in range(len(sign)):
-            down.ends[i, k] *= sign[k]
-    width, n_heads = len(across.columns), 0
-    series, lags = np.empty(width, np.uint64), np.empty(width, np.uint64)
-    sums, heads = np.empty(width), np.empty(width, np.uint64)
-    for j in range(width):
-        column = across.columns[j]
-        series[j], lags[j] = known.series[column], known.lag[column]
-        sums[j], heads[n_heads] = n_rows * known.mean[column], j
-        n_heads += lags[j] == 0
-    where = np.full(len(known.lag), -1)
-    for j in range(width):
-        where[across.columns[j]] = j
-    # A few rows at a time, so that they stay in the cache.
-    tile = min(len(down.columns), max(len(sign), _TILE_VALUES // max(width, 1)))
-    block, above = np.empty((tile, width)), np.empty(width)
-    out = np.empty((len(asked), len(place)))
-    for i in range(len(down.columns)):
-        if i % tile == 0:
-            ends = down.ends[i : i + tile]
-            np.dot(ends, across.ends.T, block[: len(ends)])
-        column, row = down.columns[i], block[i % tile]
-        own, lag, mean = known.series[column], known.lag[column], known.mean[column]
-        if lag == 0:
-            correlation = lagged[own]
-            for j in range(width):
-                above[j] = correlation[series[j], lags[j]] - mean * sums[j]
-        else:
-            shifted = row[1:]
-            for j in range(width - 1):
-                shifted[j] += above[j]
-            for j in heads[:n_heads]:
-                row[j] = lagged[series[j], own, lag] - mean * sums[j]
-            for j in range(width):
-                above[j] = row[j]
-        for k in range(len(asked)):
-            if down.place[k] == i:
-                kept, diagonal, ridge = out[k], where[column], known.ridge[column]
-                for j in range(len(place)):
-                    kept[j] = (
-                        above[np.uint64(place[j])] + (place[j] == diagonal) * ridge
-                    )
+@compiled_fast
+def gram_rows(moments: Moments, series: int, last_lag: int) -> np.ndarray:
+    """Return the rows of G for one series, at lags from 0 to at least ``last_lag``."""
+    if series < len(moments.table):
+        return moments.table[series]
+    out = np.empty((last_lag + 1, *moments.ends.shape[1:]))
+    _fill_rows(moments.lagged, moments.ends, moments.ridge, series, out)
     return out
 
 
-class Moments:
-    """The centred Gram matrix of every feature at every lag, built where it is asked.
+@compiled_fast
+def _own_blocks(lagged: np.ndarray, ends: np.ndarray, ridge: np.ndarray) -> np.ndarray:
+    n_series, size = len(ridge), ends.shape[1]
+    out = np.zeros((size, size, n_series))
+    for e in range(len(ends)):
+        sign = 1.0 if 2 * e < len(ends) else -1.0
+        for i in range(1, size):
+            for j in range(1, i + 1):
+                row, first, second = out[i, j], ends[e, i], ends[e, j]
+                for b in range(n_series):
+                    row[b] += sign * first[b] * second[b]
+    for i in range(size):
+        for j in range(i + 1):
+            for b in range(n_series):
+                if j:
+                    out[i, j, b] += out[i - 1, j - 1, b]
+                else:
+                    out[i, 0, b] = lagged[b, i, b] + (i == 0) * ridge[b]
+                out[j, i, b] = out[i, j, b]
+    return out
 
-    Moving both lags back by one sample changes a moment only by the samples at the
-    ends of the segments. So cross-correlations and those ends give every entry exactly.
+
+def second_moments(
+    signals: Signals, targets: np.ndarray, rows: np.ndarray, depth: int, n_threads: int
+) -> Moments:
+    """Sum the moments of the series with each other and with the targets.
 
     Parameters
     ----------
     signals : Signals
-        The data.
-    n_lags : int
-        The lags at which sources are tested.
+        The channels and their features.
+    targets : ndarray, shape (n_targets, n_times)
+        What is to be predicted.
+    rows : ndarray, shape (n_runs, 2)
+        The start and stop of each run of times, with ``depth`` samples before it.
     depth : int
-        The longest lag of a signal itself.
+        The longest lag.
     n_threads : int
         The threads to use.
 
-    Attributes
-    ----------
-    terms, series, means : ndarray
-        The term, the series (channel and feature) and the mean of each column.
-    tested : ndarray
-        The columns at lags 1 to ``n_lags``, by channel, then feature, then lag.
-    blocks : ndarray
-        For each channel, the moments among its tested columns.
+    Returns
+    -------
+    Moments
+        All that least squares needs.
     """
+    n, n_series = len(signals.x), len(signals.x) * signals.n_features
+    feature, channel = np.divmod(np.arange(n_series), n)
+    terms = make_terms(channel, feature, 0)
 
-    def __init__(
-        self, signals: Signals, n_lags: int, depth: int, n_threads: int = 1
-    ) -> None:
-        self.signals, self.n_lags, self.depth = signals, n_lags, depth
-        n_channels, n_features = len(signals.x), signals.n_features
-        rows = usable_spans(signals.spans, depth)
-        self.times = span_times(rows)
-        self.n_rows = len(self.times)
-        self.ridge = NOISE_FLOOR**2 * self.n_rows
+    def read(series: np.ndarray, times: np.ndarray) -> np.ndarray:
+        own = series < n_series
+        values = np.empty((len(series), len(times)), np.float32)
+        signals.gather(terms[series[own]], times, values[: own.sum()])
+        for i in np.flatnonzero(~own):
+            targets[series[i] - n_series].take(times, out=values[i], mode="clip")
+        return values
 
-        depths = [depth] + [min(depth, n_lags + _EXTRA_LAGS)] * (n_features - 1)
-        one = np.vstack(
-            [make_terms(0, k, np.arange(d + 1)) for k, d in enumerate(depths)]
-        )
-        self.terms = np.tile(one, (n_channels, 1))
-        self.terms[:, CHANNEL] = np.repeat(np.arange(n_channels), len(one))
-        lags = self.terms[:, LAG].copy()
-        self.series = self.terms[:, CHANNEL] * n_features + self.terms[:, FEATURE]
-        self.heads = np.append(np.flatnonzero(lags == 0), len(lags))
-        self.tested = np.flatnonzero((lags >= 1) & (lags <= n_lags))
+    both = correlate(
+        read, n_series + len(targets), n_series, rows, depth, np.float32, n_threads
+    )
+    lagged, scores = both[:n_series], both[n_series:]
+    # The signals' own lags are nearly collinear, and need double precision.
+    lagged[:n, :, :n] = correlate(read, n, n, rows, depth, np.float64, n_threads)
+    times = rows.T.reshape(-1, 1) - np.arange(depth + 1)
+    ends = signals.gather(terms, times.ravel()).T
+    ends = np.ascontiguousarray(ends, float).reshape(*times.shape, -1)
+    n_rows = int(np.diff(rows).sum())
+    ridge = n_rows * np.where(feature, FEATURE_FLOOR, filters.NOISE_FLOOR)
+    shape = (depth + 1, depth + 1, n_series)
+    table = np.empty((min(n, _TABLE_BYTES // (8 * int(np.prod(shape)))), *shape))
 
-        series, linear = signals.series(), slice(None, None, n_features)
-        self._lagged, totals = correlate(
-            signals, series, rows, depth, np.float32, n_threads
-        )
-        # Filtered signals span seven decades of power, which takes double precision.
-        exact = correlate(
-            signals, series[linear].copy(), rows, depth, np.float64, n_threads
-        )
-        self._lagged[linear, linear] = exact[0]
+    def tabulate(a: int) -> None:
+        _fill_rows(lagged, ends, ridge, a, table[a])
 
-        # Centring changes along a diagonal as two more ends would: they come last.
-        ends = signals.gather(self.terms, np.append(rows.T, [0, 0]))
-        self._sign = np.append(np.repeat([1.0, -1.0], len(rows)), [1.0, -1.0])
-        sums = np.cumsum(np.where(lags > 0, ends[:, :-2] @ self._sign[:-2], 0.0))
-        sums += (totals - sums[self.heads[:-1]])[self.series]
-        ends[:, -2:] = np.column_stack([np.roll(sums, 1), sums]) / np.sqrt(self.n_rows)
-        self.means = sums / self.n_rows
-        floor = np.where(self.terms[:, FEATURE], _FEATURE_FLOOR, NOISE_FLOOR)
-        self._known = _Columns(
-            self.series, lags, self.means, floor**2 * self.n_rows, ends
-        )
-        self._tested = _runs(self._known, self.tested)
-        self.blocks = np.stack(
-            [self.gram(c, c) for c in self.tested.reshape(n_channels, -1)]
-        )
-
-    def columns(self, channel: int, feature: int = 0, first: int = 1) -> np.ndarray:
-        """Return the columns of one series, from lag ``first`` to its longest."""
-        series = channel * self.signals.n_features + feature
-        return np.arange(self.heads[series] + first, self.heads[series + 1])
-
-    def _against(
-        self, rows: np.ndarray, across: _Runs, place: np.ndarray
-    ) -> np.ndarray:
-        return _gram(
-            self._known, self._lagged, self._sign, self.n_rows, rows, across, place
-        )
-
-    def gram(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """Return the moments between two sets of columns."""
-        across = _runs(self._known, columns)
-        return self._against(rows, across, across.place)
-
-    def watch(self, rows: np.ndarray, target: int) -> np.ndarray:
-        """Return the moments with every tested column, and last with ``target`` now."""
-        now = target * self.signals.n_features * (self.n_lags + 1)
-        return self._against(rows, self._tested, np.append(self._tested.place, now))
+    list(thread_map(tabulate, range(len(table)), n_threads))
+    blocks = _own_blocks(lagged, ends, ridge)
+    return Moments(n, n_rows, lagged, ends, ridge, table, blocks, scores)

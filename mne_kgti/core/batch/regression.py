@@ -1,196 +1,228 @@
-"""Least squares for one target that grows a few columns at a time."""
+"""Least squares for one target, grown one term at a time from the moments.
+
+With X the columns in the model and XᵀX = R Rᵀ (Cholesky), the model keeps B = R⁻¹ XᵀC
+for all the columns C. Adding a term adds one row to B, after which every column's
+product with the residual, and its own residual sum of squares, are known. This is
+orthogonal least squares (Chen, Billings and Luo 1989, Int J Control 50:1873).
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import compiled_fast
-from .moments import Moments
+from ..jit import compiled, compiled_fast
 
 
-@compiled_fast
-def _greedy(
-    gram: np.ndarray,
-    score: np.ndarray,
-    price: np.ndarray,
-    rss: float,
-    dof: int,
-    most: int,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Take columns while the best one's chi-square exceeds its price.
-
-    Returns their order, and the inverse of their Cholesky factor.
-    """
-    size = len(score)
-    factor, order = np.zeros((most, size)), np.zeros(most, np.int64)
-    left, variance = score.copy(), np.zeros(size)
-    for j in range(size):
-        variance[j] = gram[j, j]
-    count = 0
-    while count < most:
-        best, surplus = -1, 0.0
-        for j in range(size):
-            if variance[j] > 1e-10 * gram[j, j] > 0:
-                gain = (dof - count) * left[j] ** 2 / (variance[j] * rss) - price[j]
-                if gain > surplus:
-                    best, surplus = j, gain
-        if best < 0:
-            break
-        row, scale = factor[count], 1 / np.sqrt(variance[best])
-        for j in range(size):
-            row[j] = gram[best, j] * scale
-        for i in range(count):
-            weight = factor[i, best] * scale
-            for j in range(size):
-                row[j] -= weight * factor[i, j]
-        step = left[best] * scale
-        for j in range(size):
-            variance[j] -= row[j] ** 2
-            left[j] -= step * row[j]
-        rss, variance[best], order[count] = max(rss - step**2, 1e-12 * rss), 0.0, best
-        count += 1
-    inverse = np.zeros((count, count))
-    for i in range(count):
-        inverse[i, i] = 1 / factor[i, order[i]]
-        for k in range(i):
-            weight = factor[k, order[i]] * inverse[i, i]
-            for j in range(k + 1):
-                inverse[i, j] -= weight * inverse[k, j]
-    return order[:count], inverse
-
-
-class Regression:
-    """One target's model, kept in the orthonormal basis of its columns.
+class Model(NamedTuple):
+    """A model of at most K terms among C columns, which are numbered lag by lag.
 
     Attributes
     ----------
-    terms, means, columns : ndarray
-        The model's terms, their means, and their columns of the moments (-1 for none).
-    inverse : ndarray
-        Takes the centred terms to the orthonormal basis.
-    basis : ndarray, shape (size, n_tested + 1)
-        Each tested column, and last the target, in that basis.
-    score, variance : ndarray, shape (n_tested + 1,)
-        What the model leaves of each one's product with the target, and with itself.
+    size : ndarray of int, shape (1,)
+        The terms that it has.
+    rss : ndarray, shape (1,)
+        Its residual sum of squares.
+    terms : ndarray of int, shape (K, 4)
+        The terms, as in :mod:`~mne_kgti.core.features`.
+    means : ndarray, shape (K,)
+        What was subtracted from each term. Only products have a mean.
+    factor : ndarray, shape (K, K)
+        R.
+    projection : ndarray, shape (K,)
+        R⁻¹ Xᵀz, for the target z.
+    basis : ndarray, shape (K, C)
+        B.
+    left, energy : ndarray, shape (C,)
+        Each column's product with the residual, and its sum of squares net of X.
     """
 
-    def __init__(self, moments: Moments, target: int, capacity: int) -> None:
-        self.moments, self.target, self.capacity = moments, target, capacity
-        self.now = moments.columns(target, first=0)[:1]
-        self.watched = np.append(moments.tested, self.now)
-        self.score = moments.watch(self.now, target)[0]
-        diagonals = np.einsum("sii->si", moments.blocks)
-        self.variance = np.append(diagonals, self.score[-1])
-        self._residual: tuple[np.ndarray | None, np.ndarray] = None, self.score
-        self.columns = np.empty(0, np.int64)
-        self.terms, self.means = moments.terms[:0], moments.means[:0]
-        self._inverse = np.zeros((capacity, capacity))
-        self._basis = np.empty((capacity, len(self.watched)))
+    size: np.ndarray
+    rss: np.ndarray
+    terms: np.ndarray
+    means: np.ndarray
+    factor: np.ndarray
+    projection: np.ndarray
+    basis: np.ndarray
+    left: np.ndarray
+    energy: np.ndarray
 
-    @property
-    def size(self) -> int:
-        """The number of terms."""
-        return len(self.columns)
 
-    @property
-    def dof(self) -> int:
-        """The residual degrees of freedom."""
-        return self.moments.n_rows - self.size - 1
+def empty_model(most: int, n_columns: int) -> Model:
+    """Make room for a model, which one target after another can use."""
+    return Model(
+        size=np.zeros(1, np.int64),
+        rss=np.zeros(1),
+        terms=np.zeros((most, 4), np.int64),
+        means=np.zeros(most),
+        factor=np.zeros((most, most)),
+        projection=np.zeros(most),
+        basis=np.empty((most, n_columns)),
+        left=np.empty(n_columns),
+        energy=np.empty(n_columns),
+    )
 
-    @property
-    def rss(self) -> float:
-        """The residual sum of squares."""
-        return float(max(self.score[-1], self.moments.ridge))
 
-    @property
-    def inverse(self) -> np.ndarray:
-        """The inverse Cholesky factor of the terms' moments."""
-        return self._inverse[: self.size, : self.size]
+@compiled
+def restart(model: Model, scores: np.ndarray, blocks: np.ndarray, total: float) -> None:
+    """Empty the model, for a target with these scores and this sum of squares."""
+    model.size[0], model.rss[0] = 0, total
+    n_lags, n_series = scores.shape
+    for lag in range(n_lags):
+        for b in range(n_series):
+            model.left[lag * n_series + b] = scores[lag, b]
+            model.energy[lag * n_series + b] = blocks[lag, lag, b]
 
-    @property
-    def basis(self) -> np.ndarray:
-        """The watched columns in the orthonormal basis."""
-        return self._basis[: self.size]
 
-    @property
-    def coef(self) -> np.ndarray:
-        """The least-squares coefficient of each term."""
-        return self.basis[:, -1] @ self.inverse
+@compiled_fast
+def add_term(model: Model, row: np.ndarray, energy: float, score: float) -> None:
+    """Add the term whose overlap with the model is already in its row of R.
 
-    def design(self, times: np.ndarray) -> np.ndarray:
-        """Return the centred terms at some times."""
-        values = self.moments.signals.gather(self.terms, times)
-        values -= self.means[:, None]
-        return values
+    ``row`` holds its products with every column. ``energy`` and ``score`` are its sum
+    of squares and its product with the target, both net of the model.
+    """
+    k, scale = model.size[0], 1 / np.sqrt(energy)
+    new, left, rest = model.basis[k], model.left, model.energy
+    if k:
+        np.dot(model.factor[k, :k], model.basis[:k], new)
+    else:
+        new[:] = 0.0
+    step = score * scale
+    for c in range(len(new)):
+        new[c] = (row[c] - new[c]) * scale
+        left[c] -= step * new[c]
+        rest[c] -= new[c] * new[c]
+    model.factor[k, k], model.projection[k] = 1 / scale, step
+    model.rss[0] -= step * step
+    model.size[0] = k + 1
 
-    def observed(self, times: np.ndarray) -> np.ndarray:
-        """Return the centred target at some times."""
-        return self.moments.signals.x[self.target, times] - self.moments.means[self.now]
 
-    def residual(self, times: np.ndarray) -> np.ndarray:
-        """Return what the model leaves of the target at some times, centred."""
-        if self._residual[0] is not times:
-            fitted = self.moments.signals.combine(self.terms, self.coef, times)
-            left = self.observed(times) - fitted
-            self._residual = times, left - left.mean()
-        return self._residual[1]
+@compiled
+def add_column(model: Model, column: int, row: np.ndarray) -> None:
+    """Add one of the columns, given its row of the Gram matrix."""
+    k = model.size[0]
+    for i in range(k):
+        model.factor[k, i] = model.basis[i, column]
+    add_term(model, row, model.energy[column], model.left[column])
 
-    def choose(
-        self, gram: np.ndarray, score: np.ndarray, price: np.ndarray, most: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Pick among candidates whose moments are given net of the model."""
-        most = max(0, min(most, len(score), self.capacity - self.size))
-        return _greedy(gram, score, price, self.rss, self.dof, most)
 
-    def extend(
-        self,
-        columns: np.ndarray,
-        terms: np.ndarray,
-        means: np.ndarray,
-        loadings: np.ndarray,
-        inverse: np.ndarray,
-        rows: np.ndarray,
-    ) -> np.ndarray:
-        """Add terms, given their ``loadings`` on the basis and their watched moments.
+@compiled_fast
+def coefficients(model: Model, projection: np.ndarray) -> np.ndarray:
+    """Return R⁻ᵀ ``projection``: the coefficients of what has that projection."""
+    coef = np.empty(model.size[0])
+    for i in range(len(coef)):
+        coef[i] = projection[i]
+    for i in range(len(coef) - 1, -1, -1):
+        coef[i] /= model.factor[i, i]
+        for j in range(i):
+            coef[j] -= model.factor[i, j] * coef[i]
+    return coef
 
-        Returns the chi-square that each gained.
-        """
-        old, new = self.size, self.size + len(columns)
-        # Laid under the basis, the rows are made orthogonal to it by one product.
-        self._basis[old:new] = rows
-        step = np.hstack([-inverse @ loadings.T, inverse])
-        self._basis[old:new] = added = step @ self._basis[:new]
-        self._inverse[old:new, :old] = step[:, :old] @ self.inverse
-        self._inverse[old:new, old:new] = inverse
-        self._residual = None, self.score
-        self.score -= added[:, -1] @ added
-        self.variance -= np.einsum("ij,ij->j", added, added)
-        self.columns = np.concatenate([self.columns, columns])
-        self.terms = np.concatenate([self.terms, terms])
-        self.means = np.concatenate([self.means, means])
-        return added[:, -1] ** 2 * self.dof / self.rss
 
-    def _offer(
-        self, columns: np.ndarray, loadings: np.ndarray, price: np.ndarray, most: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        moments = self.moments
-        among = moments.gram(columns, np.append(columns, self.now))
-        gram = among[:, :-1] - loadings.T @ loadings
-        score = among[:, -1] - self.basis[:, -1] @ loadings
-        order, inverse = self.choose(gram, score, price, most)
-        taken = columns[order]
-        terms, means = moments.terms[taken], moments.means[taken]
-        rows = moments.watch(taken, self.target)
-        return taken, self.extend(
-            taken, terms, means, loadings[:, order], inverse, rows
-        )
+@compiled_fast
+def _residual_blocks(model: Model, blocks: np.ndarray, n_lags: int) -> np.ndarray:
+    """Return the lower triangle of each series' moments at lags from 1, net of X."""
+    n_series = blocks.shape[2]
+    cov = np.empty((n_lags, n_lags, n_series))
+    for i in range(n_lags):
+        for j in range(i + 1):
+            row, whole = cov[i, j], blocks[i + 1, j + 1]
+            for b in range(n_series):
+                row[b] = whole[b]
+            for k in range(model.size[0]):
+                first = model.basis[k, (i + 1) * n_series :]
+                second = model.basis[k, (j + 1) * n_series :]
+                for b in range(n_series):
+                    row[b] -= first[b] * second[b]
+    return cov
 
-    def include(self, columns: np.ndarray) -> None:
-        """Add columns whatever they gain. Call it before any product is added."""
-        columns = columns[(columns[:, None] != self.columns).all(axis=1)]
-        loadings = self.inverse @ self.moments.gram(columns, self.columns).T
-        self._offer(columns, loadings, np.full(len(columns), -1.0), len(columns))
 
-    def offer(
-        self, tested: np.ndarray, price: np.ndarray, most: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Add those of some tested columns that pay; return them and their gains."""
-        return self._offer(self.watched[tested], self.basis[:, tested], price, most)
+@compiled_fast
+def added_gains(
+    model: Model, blocks: np.ndarray, ridge: np.ndarray, n_lags: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return what each series would add to the model, given all its first lags.
+
+    With s its columns' products with the residual and V their moments net of the
+    model, the coefficients are V⁻¹s and the sum of squares gained is sᵀV⁻¹s. All the
+    series are solved side by side.
+
+    Returns
+    -------
+    gain : ndarray, shape (n_series,)
+        The sums of squares.
+    coef : ndarray, shape (n_lags, n_series)
+        The coefficients, which are 0 for the columns that the model has.
+    """
+    cov, n_series = _residual_blocks(model, blocks, n_lags), len(ridge)
+    coef = model.left[n_series : (n_lags + 1) * n_series].copy().reshape(n_lags, -1)
+    gain, weight = np.zeros(n_series), np.empty(n_series)
+    for j in range(n_lags):
+        pivot, score = cov[j, j], coef[j]
+        for b in range(n_series):
+            # Only a column that is in the model has less left than its ridge.
+            pivot[b] = 1 / pivot[b] if pivot[b] > ridge[b] / 2 else 0.0
+            gain[b] += score[b] * score[b] * pivot[b]
+        for i in range(j + 1, n_lags):
+            below, later = cov[i, j], coef[i]
+            for b in range(n_series):
+                weight[b] = below[b] * pivot[b]
+                later[b] -= weight[b] * score[b]
+            for k in range(j + 1, i + 1):
+                row, other = cov[i, k], cov[k, j]
+                for b in range(n_series):
+                    row[b] -= weight[b] * other[b]
+    for j in range(n_lags - 1, -1, -1):
+        score, pivot = coef[j], cov[j, j]
+        for i in range(j + 1, n_lags):
+            below, later = cov[i, j], coef[i]
+            for b in range(n_series):
+                score[b] -= below[b] * later[b]
+        for b in range(n_series):
+            score[b] *= pivot[b]
+    return gain, coef
+
+
+@compiled_fast
+def inverse_factor(model: Model) -> np.ndarray:
+    """Return R⁻ᵀ, whose row i is the direction that only term i spans."""
+    size = model.size[0]
+    inverse = np.zeros((size, size))
+    for term in range(size):
+        row = inverse[term]
+        for i in range(term, size):
+            value = 1.0 * (i == term)
+            for j in range(term, i):
+                value -= model.factor[i, j] * row[j]
+            row[i] = value / model.factor[i, i]
+    return inverse
+
+
+@compiled_fast
+def lost_gain(model: Model, inverse: np.ndarray, dropped: np.ndarray) -> float:
+    """Return the sum of squares that is lost without the terms marked ``dropped``.
+
+    It is the part of the fit in the directions that only those terms span, which is
+    Wald's βᵀ Cov(β)⁻¹ β in units of the noise.
+    """
+    size, count, lost = len(inverse), 0, 0.0
+    found = np.empty((size, size))
+    for term in range(size):
+        if not dropped[term]:
+            continue
+        new = found[count]
+        for i in range(size):
+            new[i] = inverse[term, i]
+        for old in found[:count]:
+            overlap = 0.0
+            for i in range(size):
+                overlap += old[i] * new[i]
+            for i in range(size):
+                new[i] -= overlap * old[i]
+        length = along = 0.0
+        for i in range(size):
+            length += new[i] * new[i]
+            along += new[i] * model.projection[i]
+        for i in range(size):
+            new[i] /= np.sqrt(length)
+        count, lost = count + 1, lost + along * along / length
+    return lost

@@ -1,284 +1,150 @@
-"""Score tests of every source of one target, given the other selected sources."""
+"""What each source is worth to each target, given the rest of the target's model."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ..features import CHANNEL, PARTNER
-from ..jit import compiled_fast
-from .regression import Regression
-
-TAPS = 6
+from ..features import CHANNEL, FEATURE, LAG, PARTNER, Signals
+from ..jit import compiled, compiled_fast
+from .moments import Moments
+from .regression import Model, added_gains, coefficients, inverse_factor, lost_gain
+from .selection import Search, select
 
 
 class Scores(NamedTuple):
-    """Per source, on the first axis. Chi-squares assume white, steady noise.
+    """The fits of T targets, with N nodes, S series, depth D and at most K terms.
+
+    Sums of squares are given as shares of the model's residual sum of squares.
 
     Attributes
     ----------
-    chi2 : ndarray, shape (n, n_features, 2 * n_lags + 1)
-        For the linear feature, and then for the nonlinear ones together (in row 1):
-        each lag as a drive, then each lag as an added signal. Last in every row, all
-        the lags of that feature.
-    gain : ndarray, shape (n, 4)
-        The log ratio of residual variances due to the linear lags, to all the lagged
-        features, to products, and to everything.
-    dof : ndarray, shape (n,)
-        The residual degrees of freedom without the source.
-    coef : ndarray, shape (n, n_features * n_lags)
-        The source's coefficients, were it given all its features and lags.
-    direction : ndarray, shape (n, 2, n_features * n_lags)
-        The fitted effect of the best linear test and of the best nonlinear one.
-    energy : ndarray, shape (n, 2)
-        The sum of squares of these two effects, net of the model.
-    projection : ndarray, shape (n, 3, model size)
-        What the model without the source explains of these two, and of the target.
+    size, rss : ndarray, shape (T,)
+        The terms in each model, and its residual sum of squares.
+    terms, coef, intercept : ndarray, shapes (T, K, 4), (T, K) and (T,)
+        The model, with the coefficients that predict the target's signal itself.
+    unexplained : ndarray, shape (T,)
+        The share of the signal's variance that this prediction leaves.
+    whiteness : ndarray, shape (T,)
+        The largest autocorrelation of the residual.
+    lost : ndarray, shape (T, N, 2)
+        What the model loses without a node's linear terms, and without all its terms.
+    counts : ndarray, shape (T, N, 2)
+        A node's columns in the model, and its products.
+    added, single : ndarray, shape (T, S)
+        What a series would add with all its lags in reach, and with the best of them.
+    effect : ndarray, shape (T, D + 1, S)
+        The coefficients of a series in the model, plus those that it would add.
     """
 
-    chi2: np.ndarray
-    gain: np.ndarray
-    dof: np.ndarray
+    size: np.ndarray
+    rss: np.ndarray
+    terms: np.ndarray
     coef: np.ndarray
-    direction: np.ndarray
-    energy: np.ndarray
-    projection: np.ndarray
+    intercept: np.ndarray
+    unexplained: np.ndarray
+    whiteness: np.ndarray
+    lost: np.ndarray
+    counts: np.ndarray
+    added: np.ndarray
+    single: np.ndarray
+    effect: np.ndarray
+
+
+def empty_scores(moments: Moments, n_nodes: int, most: int) -> Scores:
+    """Make room for the scores of every target."""
+    n, n_lags, n_series = moments.scores.shape
+    return Scores(
+        size=np.zeros(n, np.int64),
+        rss=np.zeros(n),
+        terms=np.zeros((n, most, 4), np.int64),
+        coef=np.zeros((n, most)),
+        intercept=np.zeros(n),
+        unexplained=np.zeros(n),
+        whiteness=np.zeros(n),
+        lost=np.zeros((n, n_nodes, 2)),
+        counts=np.zeros((n, n_nodes, 2)),
+        added=np.zeros((n, n_series)),
+        single=np.zeros((n, n_series)),
+        effect=np.zeros((n, n_lags, n_series), np.float32),
+    )
+
+
+@compiled
+def _score_members(model: Model, nodes: np.ndarray, t: int, out: Scores) -> None:
+    """Score the nodes that are in the model, by leaving each out."""
+    size, inverse = model.size[0], inverse_factor(model)
+    owned, linear = np.zeros(size, np.bool_), np.zeros(size, np.bool_)
+    for node in range(out.lost.shape[1]):
+        n_columns = n_products = 0
+        for i, term in enumerate(model.terms[:size]):
+            product = term[PARTNER] >= 0
+            owned[i] = nodes[term[CHANNEL]] == node
+            owned[i] |= product and nodes[term[PARTNER]] == node
+            linear[i] = owned[i] and not product and term[FEATURE] == 0
+            n_columns += owned[i] and not product
+            n_products += owned[i] and product
+        if node != nodes[t] and n_columns + n_products:
+            out.counts[t, node, 0], out.counts[t, node, 1] = n_columns, n_products
+            out.lost[t, node, 0] = lost_gain(model, inverse, linear) / model.rss[0]
+            out.lost[t, node, 1] = lost_gain(model, inverse, owned) / model.rss[0]
 
 
 @compiled_fast
-def _solve(
-    matrix: np.ndarray, vector: np.ndarray, size: int, part: int
-) -> tuple[float, float]:
-    """Solve the leading ``size`` equations in place, by Cholesky.
-
-    Returns the quadratic forms of the first ``part`` unknowns and of them all.
-    """
-    total = partial = 0.0
-    for i in range(size):
-        row = matrix[i]
-        for j in range(i + 1):
-            value, other = row[j], matrix[j]
-            for k in range(j):
-                value -= row[k] * other[k]
-            if j < i:
-                row[j] = value * other[j]
-            else:  # the diagonal holds its reciprocal, and 0 for a dependent column
-                row[i] = 1 / np.sqrt(value) if value > 1e-11 * abs(row[i]) else 0.0
-        value = vector[i]
-        for k in range(i):
-            value -= row[k] * vector[k]
-        vector[i] = value * row[i]
-        total += vector[i] ** 2
-        if i < part:
-            partial = total
-    for i in range(size - 1, -1, -1):
-        vector[i] *= matrix[i, i]
-        for k in range(i):
-            vector[k] -= matrix[i, k] * vector[i]
-    return partial, total
-
-
-@compiled_fast
-def _lag_tests(
-    cov: np.ndarray,
-    score: np.ndarray,
-    shapes: np.ndarray,
-    unit: float,
-    chi2: np.ndarray,
-    direction: np.ndarray,
+def _score_series(
+    model: Model, moments: Moments, n_lags: int, t: int, out: Scores
 ) -> None:
-    """Fill one source's ``chi2`` and ``direction``. ``shapes`` is (test, tap)."""
-    n_features, n_lags = len(chi2), len(shapes) // 2
-    size = max(n_features, n_lags)
-    matrix, vector = np.empty((size, size)), np.empty(size)
-    for kind in range(2):
-        low, high = (0, 1) if kind == 0 else (1, n_features)
-        best = -np.inf
-        for test in range(2 * n_lags):
-            lag = test % n_lags
-            taps = 1 if test < n_lags else min(shapes.shape[1], n_lags - lag)
-            for a in range(low, high):
-                vector[a - low] = 0.0
-                for b in range(low, a + 1):
-                    matrix[a - low, b - low] = 0.0
-                for i in range(taps):
-                    row = a * n_lags + lag + i
-                    vector[a - low] += shapes[test, i] * score[row]
-                    for b in range(low, a + 1):
-                        value = 0.0
-                        for j in range(taps):
-                            value += shapes[test, j] * cov[row, b * n_lags + lag + j]
-                        matrix[a - low, b - low] += shapes[test, i] * value
-            chi2[kind, test] = _solve(matrix, vector, high - low, 0)[1] / unit
-            if chi2[kind, test] - 2 * (high - low) > best:
-                best = chi2[kind, test] - 2 * (high - low)
-                direction[kind] = 0.0
-                for a in range(low, high):
-                    for i in range(taps):
-                        value = shapes[test, i] * vector[a - low]
-                        direction[kind, a * n_lags + lag + i] = value
-        for a in range(low, high):
-            for i in range(n_lags):
-                vector[i] = score[a * n_lags + i]
-                for j in range(i + 1):
-                    matrix[i, j] = cov[a * n_lags + i, a * n_lags + j]
-            chi2[a, -1] = _solve(matrix, vector, n_lags, 0)[1] / unit
-            if chi2[a, -1] - 2 * n_lags > best:
-                best = chi2[a, -1] - 2 * n_lags
-                direction[kind] = 0.0
-                for i in range(n_lags):
-                    direction[kind, a * n_lags + i] = vector[i]
+    """Score every series, by adding it to the model."""
+    gain, coef = added_gains(model, moments.blocks, moments.ridge, n_lags)
+    rss, ridge, single = model.rss[0], moments.ridge, out.single[t]
+    for lag in range(1, n_lags + 1):
+        left, energy = model.left[lag * len(gain) :], model.energy[lag * len(gain) :]
+        for b in range(len(gain)):
+            single[b] = max(single[b], left[b] ** 2 / (max(energy[b], ridge[b]) * rss))
+            out.effect[t, lag, b] = coef[lag - 1, b]
+    for b in range(len(gain)):
+        out.added[t, b] = gain[b] / rss
+    for i, value in enumerate(coefficients(model, model.projection)):
+        term = model.terms[i]
+        if term[PARTNER] < 0:
+            series = term[FEATURE] * moments.n_channels + term[CHANNEL]
+            out.effect[t, term[LAG], series] += value
+
+
+@compiled
+def _keep_model(model: Model, total: float, t: int, out: Scores) -> None:
+    """Keep the model's terms, fitted to the signal at lag 0, which is column t."""
+    out.size[t], out.rss[t] = model.size[0], model.rss[0]
+    out.unexplained[t] = max(model.energy[t], 0.0) / total
+    for i, value in enumerate(coefficients(model, model.basis[:, t].copy())):
+        out.coef[t, i] = value
+        out.intercept[t] -= value * model.means[i]
+        for field in range(4):
+            out.terms[t, i, field] = model.terms[i, field]
 
 
 @compiled_fast
-def _orthonormal(vectors: np.ndarray) -> None:
-    """Make the rows orthonormal in place, in order."""
-    for i in range(len(vectors)):
-        for j in range(i + 1):
-            overlap = 0.0
-            for k in range(vectors.shape[1]):
-                overlap += vectors[i, k] * vectors[j, k]
-            weight = overlap if j < i else 1 - 1 / np.sqrt(overlap)
-            for k in range(vectors.shape[1]):
-                vectors[i, k] -= weight * vectors[j, k]
+def _whiteness(left: np.ndarray, depth: int) -> float:
+    largest, power = 0.0, np.dot(left, left) + 1e-300
+    for lag in range(1, min(depth + 1, len(left))):
+        largest = max(largest, abs(np.dot(left[lag:], left[:-lag])) / power)
+    return largest
 
 
-@compiled_fast
-def _score_sources(
-    basis: np.ndarray,
-    inverse: np.ndarray,
-    left: np.ndarray,
-    blocks: np.ndarray,
-    owned: np.ndarray,
-    is_product: np.ndarray,
-    shapes: np.ndarray,
-    rss: float,
-    dof: int,
+@compiled
+def score_targets(
+    model: Model,
+    moments: Moments,
+    signals: Signals,
+    search: Search,
+    past: np.ndarray,
+    targets: np.ndarray,
+    indices: np.ndarray,
     out: Scores,
 ) -> None:
-    size, width = len(basis), blocks.shape[1]
-    n_lags = len(shapes) // 2
-    own = np.empty((size, width + 1))  # the source's columns and the target
-    for source in range(len(owned)):
-        for i in range(size):
-            row = basis[i, source * width :]
-            for j in range(width):
-                own[i, j] = row[j]
-            own[i, width] = basis[i, -1]
-        # Leaving terms out of the model gives back the directions that only they span.
-        dropped, count, n_products = np.empty((owned[source].sum(), size)), 0, 0
-        for product in (True, False):
-            for term in range(size):
-                if owned[source, term] and is_product[term] == product:
-                    for i in range(size):
-                        dropped[count, i] = inverse[i, term]
-                    count, n_products = count + 1, n_products + product
-        cov, score = np.dot(own.T, own), out.coef[source]
-        for j in range(width):
-            score[j] = left[source * width + j]
-        total, by_products, unexplained = rss, 0.0, rss
-        if n_products:
-            # Products count in full, with whatever the source's lags add to the model.
-            spare = np.empty((width, width))
-            for i in range(width):
-                for j in range(width):
-                    spare[i, j] = blocks[source, i, j] - cov[i, j]
-                spare[i, i] += 1e-4 * blocks[source, i, i]  # for those in the model
-            unexplained -= _solve(spare, score.copy(), width, 0)[1]
-        if count:
-            _orthonormal(dropped)
-            back = np.dot(dropped, own)
-            regained, lost = np.dot(back.T, back), np.dot(dropped.T, back)
-            for i in range(size):
-                for j in range(width + 1):
-                    own[i, j] -= lost[i, j]
-            for i in range(width):
-                score[i] += regained[i, width]
-                for j in range(width):
-                    cov[i, j] -= regained[i, j]
-            total += regained[width, width]
-            for i in range(n_products):
-                by_products += back[i, width] ** 2
-        for i in range(width):
-            for j in range(width):
-                cov[i, j] = blocks[source, i, j] - cov[i, j]
-        out.dof[source] = dof + count
-        direction = out.direction[source]
-        _lag_tests(
-            cov, score, shapes, total / (dof + count), out.chi2[source], direction
-        )
-        for kind in range(2):
-            # A least-squares effect's sum of squares is its product with the target.
-            for j in range(width):
-                out.energy[source, kind] += direction[kind, j] * score[j]
-        for i in range(size):
-            first = second = 0.0
-            for j in range(width):
-                first += own[i, j] * direction[0, j]
-                second += own[i, j] * direction[1, j]
-            out.projection[source, 0, i], out.projection[source, 1, i] = first, second
-            out.projection[source, 2, i] = own[i, width]
-        linear, whole = _solve(cov, score, width, n_lags)
-        out.gain[source, 0] = -np.log(max(1 - linear / total, 1e-9))
-        out.gain[source, 1] = -np.log(max(1 - whole / total, 1e-9))
-        out.gain[source, 2] = np.log(1 + by_products / rss)
-        joint = np.log(total / max(unexplained, 1e-9 * total))
-        out.gain[source, 3] = joint if n_products else out.gain[source, 1]
-
-
-def _shapes(model: Regression) -> np.ndarray:
-    """Return how an effect at each lag spreads over the following lags.
-
-    A drive enters the target's dynamics and shows at its lag alone. A signal that is
-    added to the target shows through the filter that whitens the target.
-    """
-    moments = model.moments
-    n_lags = moments.n_lags
-    taps = min(TAPS, n_lags)
-    own = moments.columns(model.target, first=0)[:taps]
-    # Row k of the inverse Cholesky factor is the prediction filter of order k.
-    factor = np.linalg.inv(np.linalg.cholesky(moments.gram(own, own)))
-    shapes = np.zeros((2 * n_lags, taps))
-    shapes[:n_lags, 0] = 1.0
-    for lag in range(n_lags):
-        order = min(taps, n_lags - lag) - 1
-        shapes[n_lags + lag, : order + 1] = (
-            factor[order, order::-1] / factor[order, order]
-        )
-    return shapes
-
-
-def score_sources(model: Regression, nodes: np.ndarray) -> Scores:
-    """Test each of the first ``len(nodes)`` channels as a source of the target.
-
-    ``nodes`` gives the node of each; a source is tested without all of its node.
-    """
-    moments = model.moments
-    n, n_features, n_lags = len(nodes), moments.signals.n_features, moments.n_lags
-    node_of = np.full(len(moments.signals.x) + 1, -1)
-    node_of[:n] = nodes
-    owned = (node_of[model.terms[:, CHANNEL]] == nodes[:, None]) | (
-        node_of[model.terms[:, PARTNER]] == nodes[:, None]
-    )
-    owned[nodes == nodes[model.target]] = False
-    out = Scores(
-        chi2=np.zeros((n, n_features, 2 * n_lags + 1)),
-        gain=np.empty((n, 4)),
-        dof=np.empty(n),
-        coef=np.empty((n, n_features * n_lags)),
-        direction=np.zeros((n, 2, n_features * n_lags)),
-        energy=np.zeros((n, 2)),
-        projection=np.empty((n, 3, model.size)),
-    )
-    _score_sources(
-        model.basis,
-        np.ascontiguousarray(model.inverse),
-        model.score,
-        moments.blocks,
-        owned,
-        model.terms[:, PARTNER] >= 0,
-        _shapes(model),
-        model.rss,
-        model.dof,
-        out,
-    )
-    return out
+    """Select a model for each of the targets ``indices``, and fill in its scores."""
+    for t in indices:
+        left = select(model, moments, signals, search, past, targets[t], t)
+        out.whiteness[t] = _whiteness(left, len(moments.blocks) - 1)
+        _keep_model(model, moments.blocks[0, 0, t], t, out)
+        _score_members(model, search.nodes, t, out)
+        _score_series(model, moments, search.n_lags, t, out)

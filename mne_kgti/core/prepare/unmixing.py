@@ -1,167 +1,197 @@
-"""Undo instantaneous mixing, and name each source after its closest sensor.
+"""Undo instantaneous mixing, by whitening the channels' innovations."""
 
-Links with a delay leave the sources' innovations uncorrelated, so whitening the
-innovations undoes the mixing up to a rotation. The rotation closest to the sensors is
-stable, and right for symmetric mixing. ICA can find any rotation, but on most scalp
-recordings it finds another each time. So it is kept only where it proves itself.
-"""
-
-import warnings
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, optimize, special
-from sklearn.decomposition import fastica
-from sklearn.exceptions import ConvergenceWarning
+from scipy import linalg
 
-from ..batch.autoregression import source_gains
+from .. import filters
 from ..features import span_times, spread_sample, usable_spans
 
-_RANK_TOLERANCE = 1e-10  # of the largest variance; single precision leaves 1e-14
-_MAX_ORDER = 8
-_N_SAMPLES = 12288
-_BLOCK = 32
-# After so many more steps, ICA must leave less than this share of the coupling.
-_STAGES = ((6, 0.8), (24, 0.6))
-_LEAST_COUPLING = 0.1
-_LEAST_SHARED = 0.15
+# A direction with under this share of a channel's power is not raised to full size:
+# it is what a reference, an interpolation or a removed component has emptied.
+WEAKEST_DIRECTION = 1e-3
+# The covariance comes from this many samples, and from this many for each channel.
+# Its error of 1% then leaves a leak of 1e-4 in power.
+SAMPLES, SAMPLES_PER_CHANNEL = 12288, 100
+ROWS_PER_COEFFICIENT = 10  # the usual rule for the size of a regression
+WHITENING_ORDER = 8
+SHRINK = 1.0
 
 
 class Unmixing(NamedTuple):
-    """Sources as ``filters @ x``, with ``x = patterns @ sources``.
+    """The way from channels to nodes, and back.
 
-    ``sensors`` gives, in rising order, the channel that each source is named after.
+    Attributes
+    ----------
+    filters : ndarray, shape (n, n)
+        The nodes are ``filters @ channels``, each closest to the channel of its index.
+    patterns : ndarray, shape (n, n)
+        The inverse of ``filters``.
+    mixing : ndarray, shape (n_nodes, n_nodes)
+        The share of power that was taken out between each pair. It is symmetric, and
+        0 on the diagonal.
+    common : ndarray, shape (n_nodes,)
+        The signs with which the nodes add up to their common mode.
     """
 
     filters: np.ndarray
     patterns: np.ndarray
-    sensors: np.ndarray
-    by_ica: bool
+    mixing: np.ndarray
+    common: np.ndarray
 
 
-class _Dynamics:
-    """A linear model of signals on their joint past, at a sample of the times."""
-
-    def __init__(
-        self, x: np.ndarray, reduce: np.ndarray, spans: np.ndarray, n_confounds: int
-    ) -> None:
-        rank = len(reduce)
-        order = int(min(_MAX_ORDER, max(2, 256 // rank), np.diff(spans).max() // 4))
-        times = span_times(usable_spans(spans, order))
-        times = spread_sample(times, max(_N_SAMPLES, 100 * rank), 256)
-        self.order, self.n_rows = min(order, len(times) // (10 * rank)), len(times)
-        lags = np.arange(self.order + 1)[:, None]
-        needed, where = np.unique(times - lags, return_inverse=True)
-        reduced = x.take(needed, axis=1).T @ reduce.T
-        now = reduced[where[0]]
-        if self.order == 0:
-            # Too few samples for a joint model; the step between samples is close.
-            self.innovations = np.diff(now, axis=0)
-            return
-        past = reduced[where[1:].T].reshape(len(times), -1)
-        if n_confounds:
-            known = x[-n_confounds:, needed].T[where.T].reshape(len(times), -1)
-            basis = linalg.orth(known / (np.linalg.norm(known, axis=0) + 1e-300), 1e-4)
-            now, past = (values - basis @ (basis.T @ values) for values in (now, past))
-        self.gram, self.cross, self.total = past.T @ past, past.T @ now, now.T @ now
-        self.gram[np.diag_indices_from(self.gram)] += 1e-6 * len(times)
-        self.innovations = now - past @ linalg.solve(
-            self.gram, self.cross, assume_a="pos"
-        )
-
-    def coupling(self, filters: np.ndarray) -> float:
-        """Return the coupling, beyond chance, of a typical pair of outputs."""
-        rank, order = len(filters), self.order
-        turn = np.kron(np.eye(order), filters)[
-            np.arange(order * rank).reshape(order, -1).T.ravel()
-        ]
-        total = np.einsum("ij,ij->i", filters @ self.total, filters)
-        gains = source_gains(
-            turn @ self.gram @ turn.T, turn @ self.cross @ filters.T, total, order
-        )
-        chi2 = gains[~np.eye(rank, dtype=bool)] * (self.n_rows - rank * order)
-        # On a log scale, a few strong true links weigh little.
-        chance = special.chdtri(order, (np.arange(100) + 0.5) / 100)
-        return float(np.log1p(chi2 / order).mean() - np.log1p(chance / order).mean())
+def _lagged_covariances(sample: np.ndarray, order: int) -> np.ndarray:
+    """Return Σₜ y(t) y(t − τ)ᵀ for τ up to ``order``; ``sample`` is (times, n)."""
+    size = len(sample)
+    return np.array([sample[lag:].T @ sample[: size - lag] for lag in range(order + 1)])
 
 
-def _score(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the score of a source whose variance drifts, and its mean slope.
+def innovation_covariance(
+    x: np.ndarray, spans: np.ndarray, n_lags: int
+) -> tuple[np.ndarray, int]:
+    """Return the covariance of what the past of all channels does not predict.
 
-    Brain signals are close to Gaussian at any moment; it is their waxing and waning
-    that tells them apart.
+    The channels pass through one common prediction filter, which leaves their mixing
+    as it is, and are weighted so that bursts do not dominate. A vector autoregression
+    is then fitted by the Yule-Walker equations, Σ = C₀ − cᵀ G⁻¹ c, where c stacks the
+    covariances at lags 1 to p and G is their block Toeplitz matrix.
+
+    Parameters
+    ----------
+    x : ndarray, shape (n, n_times)
+        The channels.
+    spans : ndarray, shape (n_segments, 2)
+        The start and stop of each segment.
+    n_lags : int
+        The order p, which is lowered if the samples are too few.
+
+    Returns
+    -------
+    covariance : ndarray, shape (n, n)
+        Σ, up to a common factor.
+    dof : int
+        The degrees of freedom of the estimate.
+
+    References
+    ----------
+    Lütkepohl H (2005). New Introduction to Multiple Time Series Analysis, §3.3.
     """
-    power = np.square(y).reshape(len(y), -1, _BLOCK)
-    weight = 1 / (0.9 * power.mean(axis=-1, keepdims=True) + 0.07 * power + 0.05)
-    slope = weight * (1 - 0.2 * power * weight)
-    return y * weight.reshape(y.shape), slope.mean(axis=(1, 2))
+    n = len(x)
+    depth = min(WHITENING_ORDER, int(np.diff(spans).max()) // 4)
+    times = span_times(usable_spans(spans, depth))
+    times = spread_sample(times, max(SAMPLES, SAMPLES_PER_CHANNEL * n), 1024)
+    starts = np.diff(times, prepend=-2) != 1
+    rows = np.column_stack([times[starts], times[np.roll(starts, -1)] + 1])
+    # Only the sampled runs are copied, each with the samples that lead up to it.
+    x = x.take(span_times(rows - [depth, 0]), axis=1)
+    sizes = np.diff(rows).ravel()
+    stops = (sizes + depth).cumsum()
+    rows = np.column_stack([stops - sizes, stops])
+    gram = filters.lag_moments(x, rows, depth)
+    white = filters.filter_rows(
+        x, filters.common_filter(gram, filters.NOISE_FLOOR), rows
+    ).take(span_times(rows), axis=1)
+    values = white.T.astype(float)
+    scale = np.sqrt(np.mean(values**2, axis=0)) + np.finfo(float).tiny ** 0.25
+    values /= scale
+    power = np.mean(values**2, axis=1)
+    values *= filters.steadying_weights(power, filters.STEADY_WINDOW)[:, None]
+
+    # Zeros follow each run, so that no lag joins two of them.
+    order = min(n_lags, len(times) // (ROWS_PER_COEFFICIENT * n))
+    place = np.arange(len(times)) + order * starts.cumsum()
+    sample = np.zeros((place[-1] + 1, n), np.float32)
+    sample[place] = values
+    lagged = _lagged_covariances(sample, order).astype(float) / len(times)
+    covariance = lagged[0]
+    if order:
+        both = np.concatenate([lagged[:0:-1].mT, lagged])
+        gap = np.arange(order) - np.arange(order)[:, None]
+        gram = both[order + gap].swapaxes(1, 2).reshape(order * n, -1)
+        gram.flat[:: len(gram) + 1] += WEAKEST_DIRECTION / 10
+        factor = linalg.cholesky(gram, lower=True, overwrite_a=True, check_finite=False)
+        explained = linalg.solve_triangular(
+            factor, lagged[1:].mT.reshape(-1, n), lower=True, check_finite=False
+        )
+        covariance = covariance - explained.T @ explained
+    return covariance * np.outer(scale, scale), len(times) - order * n
 
 
-def _independent(white: np.ndarray, start: np.ndarray, n_steps: int) -> np.ndarray:
-    """Return the rotation of (n_times, rank) whitened innovations that ICA finds."""
-    data = (start @ white[: len(white) // _BLOCK * _BLOCK].T).astype(np.float32)
-    with warnings.catch_warnings():
-        # Whether it converged does not matter: the result is put to a test.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        found = fastica(
-            data.T,
-            whiten=False,
-            fun=_score,
-            w_init=np.eye(len(start), dtype=np.float32),
-            max_iter=n_steps,
-            tol=1e-5,
-            compute_sources=False,
-        )[1]
-    return linalg.polar(found.astype(float))[0] @ start
+def whiten(covariance: np.ndarray, dof: float, n_confounds: int = 0) -> Unmixing:
+    """Return the unmixing that makes innovations uncorrelated and moves them least.
+
+    With R the correlation of the innovations, K = ½ log(R + εI) and the filters are
+    exp(−K): symmetric whitening. To first order Kⱼₖ is how much of k is in j. Each Kⱼₖ
+    is first shrunk by max(0, 1 − λ / Kⱼₖ²), where λ = log(n²) / (4 dof) is half of what
+    the largest chance value would be, so that channels which share nothing stay as
+    they are. The mixing is the square of each entry of 2 tanh(K / 2), which is K where
+    that is small, and stays bounded for a direction that has been emptied.
+
+    Parameters
+    ----------
+    covariance : ndarray, shape (n, n)
+        Of the innovations, the confounds last.
+    dof : float
+        Its degrees of freedom.
+    n_confounds : int
+        The channels that are regressed out of the others, and are left as they are.
+
+    Returns
+    -------
+    Unmixing
+        The filters and what follows from them.
+
+    References
+    ----------
+    Kessy A, Lewin A, Strimmer K (2018). Am Stat 72:309.
+    Breiman L (1995). Technometrics 37:373.
+    """
+    n = len(covariance) - n_confounds
+    forward, backward = np.eye(len(covariance)), np.eye(len(covariance))
+    if n_confounds:
+        size = np.sqrt(np.diag(covariance)[n:, None])
+        among = covariance[n:, n:] / size / size.T
+        heard = linalg.pinvh(among, WEAKEST_DIRECTION) @ (covariance[n:, :n] / size)
+        backward[:n, n:] = (heard / size).T
+        forward[:n, n:] = -backward[:n, n:]
+    # What the confounds explain whole keeps a trace, so that it can be scaled.
+    left = (forward @ covariance @ forward.T)[:n, :n]
+    scale = np.sqrt(np.abs(np.diag(left)) + np.finfo(float).tiny ** 0.5)
+    power, vectors = np.linalg.eigh(left / np.outer(scale, scale))
+    # With few samples the smallest eigenvalues are chance, and are not trusted.
+    ridge = WEAKEST_DIRECTION + (n / dof) ** 2
+    log = (vectors * np.log(power.clip(0) + ridge)) @ vectors.T / 2
+    common = np.where(vectors[:, -1] < 0, -1.0, 1.0)
+    pairs = ~np.eye(n, dtype=bool)
+    chance = SHRINK * np.log(n * n) / (4 * dof)
+    log[pairs] *= 1 - chance / np.maximum(log[pairs] ** 2, chance + 1e-300)
+    power, vectors = np.linalg.eigh(log)
+    forward[:n] = (vectors * np.exp(-power)) @ (vectors.T / scale) @ forward[:n]
+    backward[:n, :n] = (scale[:, None] * vectors * np.exp(power)) @ vectors.T
+    moved = (vectors * 2 * np.tanh(power / 2)) @ vectors.T
+    return Unmixing(forward, backward, moved**2 * pairs, common)
 
 
 def unmix(
-    x: np.ndarray, rows: np.ndarray, spans: np.ndarray, n_confounds: int, always: bool
-) -> Unmixing | None:
-    """Find the sources behind some ``rows`` of ``x``.
+    x: np.ndarray, spans: np.ndarray, n_lags: int, n_confounds: int = 0
+) -> Unmixing:
+    """Estimate the unmixing of some channels: :func:`whiten` of their innovations.
 
-    The last ``n_confounds`` rows of ``x`` are regressed out for this.
-    Unless ``always``, return None where the rows show no mixing.
+    Parameters
+    ----------
+    x : ndarray, shape (n, n_times)
+        The channels, the confounds last. They are not altered.
+    spans : ndarray, shape (n_segments, 2)
+        The start and stop of each segment.
+    n_lags : int
+        The reach of the links, in samples.
+    n_confounds : int
+        The channels that are not nodes.
+
+    Returns
+    -------
+    Unmixing
+        The filters and what follows from them.
     """
-    if len(rows) < 2:
-        return None
-    sample = x.take(spread_sample(span_times(spans), _N_SAMPLES, 256), axis=1)[rows]
-    covariance = sample @ sample.T / sample.shape[1]
-    scale = np.sqrt(np.diag(covariance)) + 1e-150
-    power, vectors = linalg.eigh(covariance / np.outer(scale, scale))
-    kept = power > _RANK_TOLERANCE * power[-1]
-    reduce = (vectors[:, kept] / np.sqrt(power[kept])).T / scale
-    restore = vectors[:, kept] * np.sqrt(power[kept]) * scale[:, None]
-
-    dynamics = _Dynamics(x, reduce @ np.eye(len(x))[rows], spans, n_confounds)
-    innovations = dynamics.innovations - dynamics.innovations.mean(axis=0)
-    power, vectors = linalg.eigh(innovations.T @ innovations / len(innovations))
-    size = np.sqrt(np.maximum(power, 1e-12 * power[-1]))
-    whiten, colour = (vectors / size).T, restore @ (vectors * size)
-    # Each sensor's innovation as a unit vector, and the tight frame nearest to those.
-    loadings = colour / (np.linalg.norm(colour, axis=1, keepdims=True) + 1e-300)
-    if not always and kept.all():
-        # The share of each sensor's innovation that the others' explain.
-        shared = 1 - 1 / np.sum(np.linalg.pinv(loadings) ** 2, axis=0)
-        if shared.max() < _LEAST_SHARED + 3 * len(rows) / len(innovations):
-            return None
-    rotation, sensors, by_ica = linalg.polar(loadings)[0], np.arange(len(rows)), False
-
-    if dynamics.order and 1 < len(whiten) <= np.sqrt(len(innovations) / 2):
-        order = linalg.qr(rotation.T, mode="r", pivoting=True)[1]
-        found = linalg.polar(rotation[order[: len(whiten)]])[0]
-        by_ica = (before := dynamics.coupling(found @ whiten)) > _LEAST_COUPLING
-        for n_steps, share in _STAGES:
-            if by_ica:
-                found = _independent(innovations @ whiten.T, found, n_steps)
-                by_ica = dynamics.coupling(found @ whiten) < share * before
-    if by_ica:
-        # On a log scale the match does not depend on the gain of any sensor.
-        share = loadings @ found.T
-        sensors, sources = optimize.linear_sum_assignment(
-            -np.log(np.abs(share) + 1e-12)
-        )
-        rotation = (
-            found[sources] * np.where(share[sensors, sources] < 0, -1, 1)[:, None]
-        )
-    return Unmixing(rotation @ whiten @ reduce, colour @ rotation.T, sensors, by_ica)
+    return whiten(*innovation_covariance(x, spans, n_lags), n_confounds)

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy import special
 
 from ...features import GRID
 from ...jit import compiled, compiled_fast
-from ...significance import chi2_tail, from_cauchy, to_cauchy
 from .basis import Basis, filtered
 
 LOUD = 1.5  # a block above this many SD is scaled down to it, so no artefact prevails
@@ -182,3 +182,23 @@ class Guard:
         sums, squares = self.moments.reshape(2, -1, pairs.size)[..., pairs.ravel()]
         single = chi2_tail(sums.astype(float) ** 2 / (squares + 1e-30), 1)
         return from_cauchy(to_cauchy(single).mean(axis=0))
+
+
+def chi2_tail(chi2: np.ndarray, dof: int) -> np.ndarray:
+    """Return the upper tail of the chi-square distribution."""
+    if dof not in (1, 3):
+        return special.chdtrc(dof, chi2)
+    # The common cases have closed forms that are ten times as fast.
+    tail = special.erfc(np.sqrt(chi2 / 2))
+    return tail if dof == 1 else tail + np.sqrt(2 / np.pi * chi2) * np.exp(-chi2 / 2)
+
+
+def to_cauchy(pvalue: np.ndarray) -> np.ndarray:
+    """Turn p-values into Cauchy variates, whose mean is Cauchy however they depend."""
+    # Near 1 a single p-value would veto all the others.
+    return 1 / np.tan(np.pi * np.clip(pvalue, 1e-300, 0.95))
+
+
+def from_cauchy(variate: np.ndarray) -> np.ndarray:
+    """Turn a weighted mean of Cauchy variates into a p-value (Liu and Xie 2020)."""
+    return np.arctan2(1, variate) / np.pi

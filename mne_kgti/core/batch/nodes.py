@@ -1,0 +1,76 @@
+"""From clean channels to the standardised signals that a graph is fitted to."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..features import Kernel, Signals, encode, learn_table, span_times
+from ..resources import thread_map
+
+_PIECE = 4096  # samples that are unmixed at a time
+# The common mode of fewer channels would be too much like each of them.
+MIN_COMMON = 4
+
+
+def node_filters(filters: np.ndarray, common: np.ndarray) -> np.ndarray:
+    """Append to the unmixing filters one that gives the nodes' common mode.
+
+    A reference that all channels share is one more source than there are channels, so
+    no unmixing removes it. Its past is conditioned on instead, like a confound's.
+    """
+    if len(common) < MIN_COMMON:
+        return filters
+    return np.vstack([filters, common @ filters[: len(common)]])
+
+
+def project(
+    x: np.ndarray, filters: np.ndarray, segments: np.ndarray, n_threads: int = 1
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return ``filters @ x`` in single precision, with its segments end to end.
+
+    Parameters
+    ----------
+    x : ndarray, shape (n_channels, n_times)
+        The channels.
+    filters : ndarray, shape (n_signals, n_channels)
+        The way to the signals.
+    segments : ndarray, shape (n_segments, 2)
+        The start and stop of each segment to keep.
+    n_threads : int
+        The threads to use.
+
+    Returns
+    -------
+    signals : ndarray, shape (n_signals, n_kept)
+        The signals.
+    spans : ndarray, shape (n_segments, 2)
+        Where each segment lies in them.
+    """
+    sizes = np.diff(segments).ravel()
+    stops, times = sizes.cumsum(), span_times(segments)
+    out = np.empty((len(filters), len(times)), np.float32)
+
+    def fill(start: int) -> None:
+        piece = slice(start, start + _PIECE)
+        out[:, piece] = filters @ x.take(times[piece], axis=1)
+
+    list(thread_map(fill, range(0, len(times), _PIECE), n_threads))
+    return out, np.column_stack([stops - sizes, stops])
+
+
+def standardise(x: np.ndarray) -> np.ndarray:
+    """Give each signal a mean of 0 and an SD of 1 in place, and return the old SDs."""
+    scale = np.empty(len(x))
+    for i, row in enumerate(x):
+        row -= row.mean()
+        scale[i] = np.sqrt(np.mean(row * row))
+        row /= scale[i] or 1.0
+    return scale
+
+
+def with_features(
+    x: np.ndarray, spans: np.ndarray, kernels: Sequence[Kernel]
+) -> Signals:
+    """Learn the features of standardised signals."""
+    codes = encode(x)
+    return Signals(x, codes, learn_table(codes, kernels), spans)

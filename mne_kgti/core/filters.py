@@ -1,0 +1,185 @@
+"""Filters that leave of a signal only what its own past does not predict."""
+
+import numpy as np
+
+from .jit import compiled_fast
+
+# Every signal is taken to hold this share of white noise. It is the precision of a
+# float32, and keeps filtered data, whose lags are nearly collinear, solvable.
+NOISE_FLOOR = 1e-7
+# The samples over which a local power is taken. It then has an error of a quarter.
+STEADY_WINDOW = 32
+
+_TILE = 1024  # samples that stay in the cache together
+
+
+@compiled_fast
+def lag_moments(x: np.ndarray, rows: np.ndarray, order: int) -> np.ndarray:
+    """Return each signal's moments with itself, Σₜ x(t − i) x(t − j).
+
+    Parameters
+    ----------
+    x : ndarray, shape (n_signals, n_times)
+        The signals.
+    rows : ndarray, shape (n_runs, 2)
+        The start and stop of each run of times t, with ``order`` samples before it.
+    order : int
+        The longest lag.
+
+    Returns
+    -------
+    ndarray, shape (n_signals, order + 1, order + 1)
+        The moments over lags 0 to ``order``.
+    """
+    out = np.zeros((len(x), order + 1, order + 1))
+    for signal, gram in zip(x, out):  # noqa: B905
+        for start, stop in rows:
+            for first in range(start, stop, _TILE):
+                now = signal[first : min(first + _TILE, stop)]
+                for lag in range(order + 1):
+                    past, total = signal[first - lag :], 0.0
+                    for t in range(len(now)):
+                        total += now[t] * past[t]
+                    gram[0, lag] += total
+            # One step down a diagonal gains a row at the start and loses the last.
+            for i in range(1, order + 1):
+                for j in range(i, order + 1):
+                    gram[i, j] += signal[start - i] * signal[start - j]
+                    gram[i, j] -= signal[stop - i] * signal[stop - j]
+        for i in range(order + 1):
+            for j in range(i, order + 1):
+                gram[i, j] += gram[i - 1, j - 1] if i else 0.0
+                gram[j, i] = gram[i, j]
+    return out
+
+
+def prediction_filters(gram: np.ndarray, floor: float) -> np.ndarray:
+    """Return the filters that turn signals into their prediction errors.
+
+    With G the moments over lags 0 to p, the filter is the first column of
+    (G + floor · G₀₀ I)⁻¹, scaled to begin with 1 (Makhoul 1975, Proc IEEE 63:561).
+
+    Parameters
+    ----------
+    gram : ndarray, shape (..., p + 1, p + 1)
+        The moments, from :func:`lag_moments`.
+    floor : float
+        The share of white noise that each signal is taken to hold.
+
+    Returns
+    -------
+    ndarray, shape (..., p + 1)
+        The taps 1, −a₁, ..., −aₚ.
+    """
+    unit = np.eye(gram.shape[-1])
+    ridge = (floor * gram[..., :1, :1] + np.finfo(float).tiny ** 0.5) * unit
+    column = np.linalg.solve(gram + ridge, unit[0])
+    return column / column[..., :1]
+
+
+@compiled_fast
+def filter_rows(x: np.ndarray, taps: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Return Σₖ taps[k] x(t − k) at the times in ``rows``, and 0 at all others.
+
+    Parameters
+    ----------
+    x : ndarray, shape (n_signals, n_times)
+        The signals.
+    taps : ndarray, shape (n_signals, p + 1) or (1, p + 1)
+        A filter for each signal, or one for all.
+    rows : ndarray, shape (n_runs, 2)
+        The start and stop of each run of times, with p samples before it.
+
+    Returns
+    -------
+    ndarray of float32, shape (n_signals, n_times)
+        The filtered signals.
+    """
+    out, total = np.zeros(x.shape, np.float32), np.empty(_TILE)
+    for i in range(len(x)):
+        for start, stop in rows:
+            for first in range(start, stop, _TILE):
+                part = total[: min(_TILE, stop - first)]
+                part[:] = 0.0
+                for lag, tap in enumerate(taps[i % len(taps)]):
+                    past = x[i, first - lag :]
+                    for t in range(len(part)):
+                        part[t] += tap * past[t]
+                kept = out[i, first:]
+                for t in range(len(part)):
+                    kept[t] = part[t]
+    return out
+
+
+def common_filter(gram: np.ndarray, floor: float) -> np.ndarray:
+    """Return one prediction filter for all signals, each of which counts alike.
+
+    Parameters
+    ----------
+    gram : ndarray, shape (n_signals, p + 1, p + 1)
+        The moments, from :func:`lag_moments`.
+    floor : float
+        The share of white noise that each signal is taken to hold.
+
+    Returns
+    -------
+    ndarray, shape (1, p + 1)
+        The taps.
+    """
+    power = gram[:, :1, :1] + np.finfo(float).tiny
+    return prediction_filters((gram / power).sum(axis=0, keepdims=True), floor)
+
+
+@compiled_fast
+def steadying_weights(power: np.ndarray, window: int) -> np.ndarray:
+    """Return the weights under which a burst counts no more than a quiet stretch.
+
+    w(t) = (v(t) + median v)^(−1/2), where v(t) is the mean of ``power`` over the
+    ``window`` samples around t. The median keeps a lull from being blown up.
+
+    Parameters
+    ----------
+    power : ndarray, shape (n_times,)
+        The square of a signal at each time, or the mean square of several.
+    window : int
+        The samples in the local mean. Those beyond the ends count as zero.
+
+    Returns
+    -------
+    ndarray, shape (n_times,)
+        The weights.
+    """
+    size, half = len(power), window // 2
+    total = np.zeros(size + window + 1)
+    for t in range(size + half):
+        total[t + half + 1] = total[t + half] + (power[t] if t < size else 0.0)
+    local = (total[window : window + size] - total[:size]) / window
+    usual = np.median(local[:: max(half, 1)].copy())
+    return 1 / np.sqrt(np.abs(local) + usual + 1e-30)
+
+
+@compiled_fast
+def steady(errors: np.ndarray, times: np.ndarray, window: int) -> None:
+    """Weigh each signal by :func:`steadying_weights` in place, keeping its power.
+
+    Parameters
+    ----------
+    errors : ndarray, shape (n_signals, n_times)
+        The prediction errors.
+    times : ndarray of int
+        The times that hold samples. They are treated as adjacent.
+    window : int
+        The samples in the local mean.
+    """
+    power = np.empty(len(times))
+    for row in errors:
+        for i, t in enumerate(times):
+            power[i] = row[t] * row[t]
+        weight = steadying_weights(power, window)
+        before, after = 0.0, 1e-300
+        for i in range(len(times)):
+            before += power[i]
+            after += power[i] * weight[i] ** 2
+        weight *= np.sqrt(before / after)
+        for i, t in enumerate(times):
+            row[t] *= weight[i]
