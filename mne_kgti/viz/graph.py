@@ -66,7 +66,8 @@ def arrow_scales(
     panels: Sequence[Panel], scale: str, vmax: float | None
 ) -> Sequence[float | None]:
     """Return the top of each panel's colours; None where all arrows are alike."""
-    tops = scale_tops([edge_weights(panel) for panel in panels], scale, vmax)
+    weights = [edge_weights(panel) for panel in panels]
+    tops = scale_tops(weights, scale, vmax, max(panel.chance for panel in panels))
     binary = vmax is None and all(is_binary(panel.matrix) for panel in panels)
     return [None] * len(panels) if binary else tops
 
@@ -142,9 +143,10 @@ def draw_graph(
     weights = edge_weights(panel)
     sources, targets = strongest(weights, max_edges)
     values = weights[sources, targets]
-    untested = panel.measure in ("strength", "flow")
-    noun = "untested pair" if untested else "edge"
+    noun = "untested pair" if panel.untested else "edge"
     note = count_note(len(values), int(np.count_nonzero(weights)), noun)
+    if not (len(values) or panel.untested):
+        note = panel.empty_note
     canvas.begin(ax, panel.title, note if keyed else "")
     alpha = opacity(len(values))
     if top is None:
@@ -155,8 +157,8 @@ def draw_graph(
         fill = colors.to_rgba(values)
         fill[:, 3] = alpha + (0.92 - alpha) * sizes**2
         # Here most pairs have some value, and one near 0 is no finding.
-        if untested or len(panel.graphs) > 1:
-            fill[:, 3] *= np.clip(5 * sizes, 0.15, 1)
+        if panel.untested or len(panel.graphs) > 1:
+            fill[:, 3] *= np.clip(5 * sizes * (np.abs(values) >= panel.chance), 0.15, 1)
         if keyed:
             canvas.color_key(ax, colors, measure_label(panel.measure))
     heads = draw_arrows(ax, canvas, sources, targets, sizes, fill)

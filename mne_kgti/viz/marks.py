@@ -46,26 +46,40 @@ def effect_label(comparison: Comparison) -> str:
     return f"Difference in {quantity}"
 
 
+def kinds_of_mark(
+    edges: np.ndarray, components: np.ndarray | None, alpha: float
+) -> list[tuple[np.ndarray, str, str, str]]:
+    """Return the mask, id, label and fill of each kind of dot."""
+    if components is None:
+        return [(edges, "significant", "Detected", "black")]
+    return [
+        (edges, "significant", f"Edge, corrected p ≤ {alpha:g}", "black"),
+        (components & ~edges, "component", "In a significant component", "white"),
+    ]
+
+
 def mark_cells(
     ax: Axes,
     edges: np.ndarray,
-    components: np.ndarray,
+    components: np.ndarray | None,
     alpha: float,
     x: np.ndarray | None = None,
+    y: np.ndarray | None = None,
 ) -> list[Line2D]:
-    """Dot the significant cells of an image whose columns lie at ``x``."""
+    """Dot the significant cells of an image whose columns lie at ``x``, rows at ``y``.
+
+    Without ``components``, the cells are the detected edges of a result.
+    """
     size = float(np.clip(130 / max(edges.shape), 1.5, 5))
     handles = []
-    for mask, gid, label, fill in [
-        (edges, "significant", f"Edge, corrected p ≤ {alpha:g}", "black"),
-        (components & ~edges, "component", "In a significant component", "white"),
-    ]:
+    for mask, gid, label, fill in kinds_of_mark(edges, components, alpha):
         edge = "white" if fill == "black" else "black"
         style: dict[str, Any] = dict(
             ls="", marker="o", mfc=fill, mec=edge, mew=size / 9
         )
         rows, columns = np.nonzero(mask)
-        ax.plot(columns if x is None else x[columns], rows, ms=size, gid=gid, **style)
+        places = columns if x is None else x[columns], rows if y is None else y[rows]
+        ax.plot(*places, ms=size, gid=gid, **style)
         if mask.any() or gid == "significant":
             label += "" if mask.any() else " (none)"
             handles.append(Line2D([], [], ms=5, label=label, **style))

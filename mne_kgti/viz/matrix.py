@@ -16,6 +16,7 @@ from .labels import shorten
 from .panels import as_panels, missing_nodes
 from .style import (
     BLUE,
+    FAINT,
     MISSING,
     NORMAL,
     SMALL,
@@ -48,6 +49,7 @@ def plot_matrix(
     """Draw the matrix of any measure, with sources as rows and targets as columns.
 
     Zeros are white and bad channels grey. P-values are drawn as −log₁₀ p, up to 16.
+    A strength or flow too small to make an edge is faint.
 
     Parameters
     ----------
@@ -69,7 +71,7 @@ def plot_matrix(
     signed = measure == "flow" or (
         measure is None and any((value < 0).any() for value in values)
     )
-    tops = scale_tops(values, scale, vmax)
+    tops = scale_tops(values, scale, vmax, max(panel.chance for panel in panels))
     size = matrix_size(names, len(panels))
     figure, grid = make_axes(axes, len(panels), size, n_cols)
     for ax, panel, value, top in zip(grid, panels, values, tops, strict=True):
@@ -80,7 +82,9 @@ def plot_matrix(
             draw_matrix(ax, value, names, colors, None, [Patch(fc=BLUE, label="Edge")])
         else:
             colors = colors_for(top, signed)
-            draw_matrix(ax, value, names, colors, measure_label(measure))
+            draw_matrix(
+                ax, value, names, colors, measure_label(measure), (), panel.chance
+            )
     return finish(figure, show)
 
 
@@ -108,15 +112,16 @@ def draw_matrix(
     colors: ScalarMappable,
     label: str | None,
     handles: Sequence[Any] = (),
+    chance: float = 0.0,
 ) -> None:
-    """Draw one matrix, with a colour bar if ``label`` is set."""
+    """Draw one matrix, faint below ``chance``, with a colour bar if it has a label."""
     matrix = matrix.copy()
     np.fill_diagonal(matrix, np.where(missing_nodes(matrix), np.nan, 0))
     image = ax.imshow(
         matrix,
         cmap=colors.get_cmap(),
         clim=colors.get_clim(),
-        alpha=(matrix != 0).astype(float),
+        alpha=(matrix != 0) * np.where(np.abs(matrix) < chance, FAINT, 1.0),
         interpolation="nearest" if len(names) <= 320 else "auto",
     )
     ax.set_facecolor("white")

@@ -13,9 +13,10 @@ from ..stats.sample import mean_present
 from .canvas import Canvas, discs
 from .docs import fill_doc
 from .panels import Panel, as_panels
-from .style import BLUE, INK, MUTED, colors_for, finish, scale_tops
+from .style import BLUE, FAINT, INK, MUTED, colors_for, finish, scale_tops
 
 _FILL = dict(facecolors=[to_rgba(BLUE, 0.4)], edgecolors=BLUE)
+_UNTESTED = dict(facecolors=[to_rgba(MUTED, FAINT)], edgecolors=MUTED)
 
 
 @fill_doc
@@ -44,7 +45,7 @@ def plot_degree(
         Count the edges that arrive, those that leave, or both.
     weighted : bool
         Sum the edges' strengths instead of counting them. A result that holds
-        ``"strength"`` has no edges to count, and is always summed.
+        ``"strength"`` has no edges to count, and is always summed, in grey.
     %(scale)s
     %(times)s
     %(pos)s
@@ -65,13 +66,15 @@ def plot_degree(
     label = "Total " if direction == "total" else f"{direction.capitalize()}-"
     label += "strength" if weighted else "degree"
     for ax, panel, value, top in zip(grid, panels, values, tops, strict=True):
-        canvas.begin(ax, panel.title, "" if np.nansum(np.abs(value)) else "No edges")
+        note = "" if np.nansum(np.abs(value)) else panel.empty_note
+        canvas.begin(ax, panel.title, "Untested" if panel.untested else note)
+        fill = _UNTESTED if panel.untested else _FILL
         good = ~np.isnan(value)
         radii = canvas.radius * np.clip(value / top, 0, 1)
-        discs(ax, canvas.layout.xy[good], radii[good], gid="values", **_FILL)
+        discs(ax, canvas.layout.xy[good], radii[good], gid="values", **fill)
         discs(ax, canvas.layout.xy[radii < 0.008], 0.006, facecolors=INK, linewidths=0)
         canvas.nodes(ax, ~good, value, radii, inside=True)
-        canvas.size_key(ax, top, label, whole=not weighted and top >= 1, **_FILL)
+        canvas.size_key(ax, top, label, whole=not weighted and top >= 1, **fill)
     return finish(figure, show)
 
 
@@ -99,7 +102,8 @@ def plot_flow(
     """Colour each sensor by what it sends less what it receives.
 
     Senders are red and receivers blue. The values are those of
-    :func:`mne_kgti.metrics.net_flow`.
+    :func:`mne_kgti.metrics.net_flow`. Strength and flow are untested, and faint where
+    chance could make them; :func:`mne_kgti.stats.rank_nodes` tests each node.
 
     Parameters
     ----------
@@ -126,12 +130,17 @@ def plot_flow(
     else:
         label = "Sent − received"
         values = [mean_present(metrics.net_flow(p.graphs), 0) for p in panels]
-    tops = scale_tops(values, scale, vmax)
+    # A node sums its pairs, whose chance values add as independent ones do.
+    chances = [panel.chance * np.sqrt(len(panel.names) - 1) for panel in panels]
+    tops = scale_tops(values, scale, vmax, max(chances))
     canvas = Canvas(panels[0].layout(info, pos), show_names)
     figure, grid = canvas.axes(axes, len(panels), n_cols)
-    for ax, panel, value, top in zip(grid, panels, values, tops, strict=True):
-        canvas.begin(ax, panel.title)
-        draw_signed(ax, canvas, value, top, label)
+    for ax, panel, value, top, chance in zip(
+        grid, panels, values, tops, chances, strict=True
+    ):
+        note = "" if np.nansum(np.abs(panel.matrix)) else panel.empty_note
+        canvas.begin(ax, panel.title, "Untested" if panel.untested else note)
+        draw_signed(ax, canvas, value, top, label, chance=chance)
     return finish(figure, show)
 
 
@@ -142,14 +151,16 @@ def draw_signed(
     top: float,
     label: str,
     marked: np.ndarray | None = None,
+    chance: float = 0.0,
 ) -> None:
-    """Colour the nodes by signed values, and ring the ``marked`` ones."""
+    """Colour nodes by signed values, faintly below ``chance``, and ring ``marked``."""
     colors, good = colors_for(top, signed=True), ~np.isnan(values)
     xy, radius = canvas.layout.xy, min(0.42 * canvas.layout.spacing, 0.1)
     # Where every node is named, the names need the room between the nodes.
     radius = max(radius, 0.015) if len(xy) > 100 else 0.6 * radius
     radii = np.full(len(xy), radius)
     fill = colors.to_rgba(values[good])
+    fill[np.abs(values[good]) < chance, 3] = FAINT
     discs(ax, xy[good], radius, facecolors=fill, edgecolors=MUTED, gid="values")
     if marked is not None and marked.any():
         ring = dict(facecolors="none", edgecolors="black", linewidths=1.4)

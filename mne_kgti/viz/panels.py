@@ -1,15 +1,16 @@
 """Turn results, and lists and dicts of them, into the panels of a figure."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .. import metrics
 from ..estimators.containers import stored
-from ..stats.sample import axes_of, is_result, mean_present
+from ..stats.sample import axes_of, graphs_of, holds, is_result, mean_present
 from .layout import Layout, make_layout
 
 GRAPHS = ("edges", "adjacency", "strength", "flow")
@@ -22,7 +23,9 @@ class Panel:
     """The graphs that one panel averages, as (graphs, source, target).
 
     Missing pairs and the diagonal are NaN. ``positions`` are those that a result
-    between sources carries, in head coordinates.
+    between sources carries, in head coordinates. ``detectable`` is about the least
+    strength that an edge needed in one graph, or 0 if that is unknown. ``group`` is
+    the part of ``series`` that names no band.
     """
 
     series: str
@@ -31,6 +34,25 @@ class Panel:
     measure: str | None
     time: float | None = None
     positions: dict[str, np.ndarray] = field(default_factory=dict)
+    detectable: float = 0.0
+    group: str = ""
+
+    @property
+    def untested(self) -> bool:
+        """Whether every pair has a value, edge or not."""
+        return self.measure in ("strength", "flow")
+
+    @property
+    def chance(self) -> float:
+        """The size up to which a value of the mean graph may well be chance."""
+        return self.untested * self.detectable / np.sqrt(len(self.graphs))
+
+    @property
+    def empty_note(self) -> str:
+        """What to say of a graph without edges."""
+        if not self.detectable:
+            return "No edges"
+        return f"No edges; a strength of about {self.detectable:.2g} would have shown"
 
     def layout(self, info: Any, pos: Any) -> Layout:
         """Place the nodes by ``pos``, else by their own positions, else by ``info``."""
@@ -71,13 +93,16 @@ def as_panels(
     measures: Sequence[str] | None = GRAPHS,
     times: Any = None,
     freqs: Any = None,
+    carried: bool = False,
 ) -> tuple[list[Panel], int | None]:
     """Return panels over the same nodes, and their number of columns if it is set.
 
-    ``measures`` are those that can be drawn, best first; None allows any.
+    ``measures`` are those that can be drawn, best first; None allows any. With
+    ``carried``, a result of edges gives the strength of every pair, if it has that.
     """
+    split = partial(_split, times=times, freqs=freqs, carried=carried)
     rows = [
-        list(_panels(item, [str(key)], measures or GRAPHS, times, freqs))
+        list(_panels(item, [str(key)], measures or GRAPHS, split))
         for key, item in (con.items() if isinstance(con, Mapping) else [("", con)])
     ]
     panels = [panel for row in rows for panel in row]
@@ -130,37 +155,44 @@ def _align(graphs: np.ndarray, names: list[str], union: list[str]) -> np.ndarray
 
 
 def _panels(
-    item: Any, path: list[str], measures: Sequence[str], times: Any, freqs: Any
+    item: Any,
+    path: list[str],
+    measures: Sequence[str],
+    split: Callable[[Any], Iterator[Panel]],
 ) -> Iterator[Panel]:
     if isinstance(item, Mapping):
         for key, inner in item.items():
-            yield from _panels(inner, [*path, str(key)], measures, times, freqs)
+            yield from _panels(inner, [*path, str(key)], measures, split)
         return
-    split = [list(_split(con, times, freqs)) for con in members(item, measures)]
-    if len({tuple(panel.title for panel in panels) for panels in split}) > 1:
+    each = [list(split(con)) for con in members(item, measures)]
+    if len({tuple(panel.title for panel in panels) for panels in each}) > 1:
         raise ValueError(
             "The results in a list are averaged, so they need the same bands and "
             "times. Pass a dict to draw them side by side."
         )
-    for group in zip(*split, strict=True):
+    for group in zip(*each, strict=True):
         names = _union([panel.names for panel in group])
         graphs = np.concatenate([_align(p.graphs, p.names, names) for p in group])
-        title = _join(*path, group[0].series)
-        if len(graphs) > 1:
-            mean = f"mean of {len(graphs)}"
-            title = f"{title} ({mean})" if title else f"{mean} graphs".capitalize()
         yield replace(
             group[0],
-            series=title,
+            series=_counted(_join(*path, group[0].series), len(graphs)),
+            group=_counted(_join(*path), len(graphs)),
+            detectable=float(np.mean([panel.detectable for panel in group])),
             graphs=graphs,
             names=names,
             positions=_mean_positions(group),
         )
 
 
-def unfold(con: Any) -> np.ndarray:
+def _counted(title: str, count: int) -> str:
+    if count == 1:
+        return title
+    return f"{title} (mean of {count})" if title else f"Mean of {count} graphs"
+
+
+def unfold(con: Any, key: str = "data") -> np.ndarray:
     """Return (bands, times, epochs, source, target), with NaN on the diagonal."""
-    data = metrics.dense(con)
+    data = metrics.dense(con) if key == "data" else graphs_of(con, key)
     n_nodes = con.n_nodes if is_result(con) else data.shape[-1]
     if is_result(con):
         n_times = len(con.times) if "times" in con.dims else 1
@@ -238,21 +270,30 @@ def _chosen_bands(available: np.ndarray | None, freqs: Any) -> list[int]:
     return nearest(available, freqs, "freqs")
 
 
-def _split(con: Any, times: Any, freqs: Any) -> Iterator[Panel]:
+def _split(con: Any, times: Any, freqs: Any, carried: bool) -> Iterator[Panel]:
     """Yield a panel for each band and chosen time of one result."""
-    data = unfold(con)
+    sparse = is_result(con) and con.attrs.get("measure") in ("edges", "adjacency")
+    carried = carried and sparse and holds(con, "strength")
+    data = unfold(con, "strength" if carried else "data")
     names, measure, axes = list(map(str, range(data.shape[-1]))), None, {}
     positions = {}
     if is_result(con):
         names, measure = list(map(str, con.names)), con.attrs.get("measure")
-        axes = axes_of(con)
+        axes, measure = axes_of(con), "strength" if carried else measure
         points = np.array(json.loads(con.attrs.get("positions", "[]")), float)
         positions = dict(zip(names, points, strict=False))
         if measure == "delay" and not isinstance(con.attrs.get("sfreq"), float):
             measure = "lag"  # an array without a rate gives delays in samples
     titles = band_titles(con, axes.get("freqs"))
+    least = np.broadcast_to(stored(con, "diagnostics").get("detectable", 0), len(data))
     for band in _chosen_bands(axes.get("freqs"), freqs):
         for index, time in moments(axes.get("times"), times):
             yield Panel(
-                titles[band], data[band, index], names, measure, time, positions
+                titles[band],
+                data[band, index],
+                names,
+                measure,
+                time,
+                positions,
+                float(least[band]),
             )

@@ -27,16 +27,17 @@ DIVERGING = ListedColormap(
 ).with_extremes(bad=MISSING)
 SMALL, NORMAL, LARGE = 8, 9, 11
 MAX_PANELS = 48
+FAINT = 0.2  # the opacity of a value that may well be chance
 
 _LABELS = dict(
     edges="Edge strength",
     adjacency="Share of graphs with the edge",
-    strength="Strength",
+    strength="Strength (untested)",
     pvalue="−log₁₀ p (uncorrected)",
     nonlinearity="Nonlinear share",
     delay="Delay (s)",
     lag="Delay (samples)",
-    flow="Net flow",
+    flow="Net flow (untested)",
     floor="Floor of the strength",
 )
 
@@ -105,23 +106,40 @@ def add_legend(ax: Axes, handles: Sequence[Any], **options: Any) -> None:
         text.set_parse_math(False)
 
 
+def add_legend_below(ax: Axes, handles: Sequence[Any], n_cols: int = 4) -> None:
+    """Add a legend under the label of the x axis, if there is anything to explain."""
+    if handles:
+        below = dict(loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=4)
+        add_legend(ax, handles, ncols=n_cols, **below)
+
+
 def largest(values: Any) -> float:
     """Return the largest finite magnitude, or 1 where there is none."""
     values = np.abs(np.asarray(values, dtype=float))
     return float(values[np.isfinite(values)].max(initial=0.0)) or 1.0
 
 
-def scale_tops(values: Sequence[Any], scale: str, vmax: float | None) -> list[float]:
-    """Return the top of the scale of each panel."""
+def scale_tops(
+    values: Sequence[Any], scale: str, vmax: float | None, chance: float = 0.0
+) -> list[float]:
+    """Return the top of each panel's scale, which ``chance`` alone never fills."""
     if scale not in ("common", "each"):
         raise ValueError(f'scale must be "common" or "each", got {scale!r}.')
     if vmax is not None:
         if not 0 < vmax < np.inf:
             raise ValueError(f"vmax must be a positive number, got {vmax!r}.")
         return [float(vmax)] * len(values)
+    values = [np.append(value, 2 * chance) for value in values]
     if scale == "each":
         return [largest(value) for value in values]
-    return [largest(np.concatenate([np.ravel(v) for v in values]))] * len(values)
+    return [largest(np.concatenate(values))] * len(values)
+
+
+def cell_borders(centres: np.ndarray) -> np.ndarray:
+    """Return the borders of the cells of an image that lie at ``centres``."""
+    steps = np.diff(centres) if len(centres) > 1 else np.ones(1)
+    padded = np.r_[centres[0] - steps[0], centres, centres[-1] + steps[-1]]
+    return (padded[1:] + padded[:-1]) / 2
 
 
 def colors_for(top: float, signed: bool = False) -> ScalarMappable:
