@@ -11,6 +11,7 @@ from ..core.prepare.glitches import bridge, find_glitches
 from ..core.prepare.mains import LINE_SECONDS, remove_lines
 from ..core.prepare.reference import average_reference
 from ..core.prepare.spectrum import Spectrum, mains_lines, power_spectrum
+from ..core.prepare.timing import estimate_timing, undo_timing
 from ..recording.recording import Recording, Span
 from .channels import Channels
 from .prepared import Prepared, load
@@ -75,6 +76,22 @@ def _remove_mains(data: Prepared, n_nodes: int) -> None:
         data.steps.append(dict(step="mains", freqs=freqs, unit=unit))
 
 
+def _retime(data: Prepared, channels: Channels) -> None:
+    nodes = channels.used[: len(channels.node_of)]
+    timing = estimate_timing(data.x[: len(nodes)], data.pieces)
+    if timing is not None:
+        undo_timing(data.x, data.pieces, timing, copy=False)
+        delays = (timing.delays / float(data.ratio)).round(3).tolist()
+        step = dict(
+            step="timing",
+            spread=round(max(delays) - min(delays), 2),
+            support=round(timing.support, 2),
+            channels=[channels.names[i] for i in nodes],
+            delays=delays,
+        )
+        data.steps.append(step)
+
+
 def prepare(
     recording: Recording, channels: Channels, rate: "Rate", keep: Any = None
 ) -> Prepared:
@@ -96,6 +113,9 @@ def prepare(
     remove_drift(data.x, data.pieces, window, copy=False)
     data.x[:, ~data.valid] = 0
     steps.append(dict(step="drift" if window else "offsets"))
+    # An array need not come from an amplifier, and so its timing is taken as meant.
+    if "timing" not in keep and recording.info is not None:
+        _retime(data, channels)
     if len(channels.eeg):
         average_reference(data.x, channels.eeg, copy=False)
         steps.append(dict(step="reference"))

@@ -76,8 +76,8 @@ def mark_by_name(recording: Recording, picks: Any) -> Recording:
     assert recording.info is not None
     listed = picks if np.ndim(picks) == 1 else [picks]
     words = {pick for pick in listed if isinstance(pick, str)}
-    recording = replace(recording, named=frozenset(words & set(recording.names)))
     names, types = tuple(recording.info["ch_names"]), np.array(recording.types)
+    recording = replace(recording, named=frozenset(words & set(recording.names)))
     other = dict(zip(names, named_as_other(names), strict=True))
     suspect = np.array([other[name] for name in recording.names])
     recording = set_aside(recording, suspect & (types == "eeg"), "name")
