@@ -8,6 +8,8 @@ from typing import Any
 
 import mne
 
+from ..recording.bipolar import to_bipolar
+
 
 def _key(name: str) -> str:
     """Spell a name so that ``Fc5.`` and ``FC5`` agree."""
@@ -53,8 +55,10 @@ def prepare(
     types: dict[str, str],
     montage: mne.channels.DigMontage | None,
     chosen: bool,
+    bipolar: bool = False,
+    confounds: Sequence[str] = (),
 ) -> Any:
-    """Mark, type and place channels. ``chosen`` says that the user picked them."""
+    """Mark, type, place and pair channels. ``chosen`` says that they were picked."""
     if unknown := [name for name in [*bads, *types] if name not in inst.ch_names]:
         raise ValueError(
             f"There is no channel {unknown[0]!r}. The channels are "
@@ -64,6 +68,8 @@ def prepare(
     inst.set_channel_types(types, on_unit_change="ignore")
     if montage is not None:
         _place(inst, montage)
+    if bipolar:
+        inst = to_bipolar(inst, confounds)
     suspects = [
         name
         for name, kind in zip(inst.ch_names, inst.get_channel_types(), strict=True)

@@ -16,6 +16,7 @@ _COMMANDS = {
     "demo": "Do the same on a simulated network, and score it against the truth.",
     "live": "Follow the graph of an LSL stream, or of a replayed file.",
 }
+_MODULES = dict(run="fit_files")  # where a command and its module differ in name
 
 
 def _parse(argv: Sequence[str]) -> argparse.Namespace:
@@ -30,7 +31,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     for name, summary in _COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)
         if name in argv[:1]:
-            module = import_module(f".{name}", __package__)
+            module = import_module(f".{_MODULES.get(name, name)}", __package__)
             module.add_arguments(command)
             command.set_defaults(main=module.main)
     return parser.parse_args(argv or ["--help"])

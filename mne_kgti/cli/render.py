@@ -14,6 +14,13 @@ import pandas as pd
 import mne_kgti as kg
 
 from ..cohort.outputs import Results, to_csv
+from ..report.items import paragraph
+
+Render = Callable[[Results, Any], bytes]
+_BIPOLAR = (
+    "Before anything else, the recording was re-referenced to a bipolar montage. Each "
+    "channel is the difference of the two contacts that it is named after."
+)
 
 
 def _as_given(results: Results, measure: str | None = None) -> Any:
@@ -32,7 +39,7 @@ def edge_table(results: Results) -> pd.DataFrame:
     return table.sort_values("strength", ascending=False, kind="stable")
 
 
-def _edges_csv(results: Results, info: mne.Info) -> bytes:
+def _edges_csv(results: Results, inst: Any) -> bytes:
     return to_csv(edge_table(results))
 
 
@@ -43,18 +50,27 @@ def _pyplot() -> Any:
     return plt
 
 
-def _figure(plot: str, results: Results, info: mne.Info) -> bytes:
+def _figure(plot: str, results: Results, inst: Any) -> bytes:
     plt, buffer = _pyplot(), io.BytesIO()
-    figure = getattr(kg.viz, plot)(_as_given(results, "edges"), info, show=False)
+    figure = getattr(kg.viz, plot)(_as_given(results, "edges"), inst.info, show=False)
     figure.savefig(buffer, format="png", dpi=150)
     plt.close(figure)
     return buffer.getvalue()
 
 
-def _report(results: Results, info: mne.Info) -> bytes:
+def _report(
+    results: Results,
+    inst: Any,
+    bipolar: bool,
+    begin: Callable[[mne.Report, Any], None] | None,
+) -> bytes:
     _pyplot()
     report = mne.Report(title="mne-kgti")
-    kg.add_to_report(report, _as_given(results), info)
+    if begin is not None:
+        begin(report, inst)
+    kg.add_to_report(report, _as_given(results), inst.info)
+    if bipolar:
+        report.add_html(paragraph(_BIPOLAR), "Montage", tags=("connectivity",))
     return report_bytes(report)
 
 
@@ -67,13 +83,17 @@ def report_bytes(report: mne.Report) -> bytes:
         return re.sub(rb"Created on [\d: -]+ via", b"Created via", path.read_bytes())
 
 
-def extras(with_report: bool) -> dict[str, Callable[[Results, mne.Info], bytes]]:
-    """Return the function that makes each file."""
+def extras(
+    with_report: bool,
+    bipolar: bool = False,
+    begin: Callable[[mne.Report, Any], None] | None = None,
+) -> dict[str, Render]:
+    """Return the function that makes each file. ``begin`` opens the report."""
     if not with_report:
         return {"edges.csv": _edges_csv}
     return {
         "edges.csv": _edges_csv,
         "graph.png": partial(_figure, "plot_graph"),
         "degree.png": partial(_figure, "plot_degree"),
-        "report.html": _report,
+        "report.html": partial(_report, bipolar=bipolar, begin=begin),
     }

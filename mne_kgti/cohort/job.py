@@ -22,6 +22,7 @@ from ..estimators.base import BaseGraph
 from ..formats.recordings import read_recording
 from ..functions.conditions import kernel_connectivity_conditions
 from ..functions.connectivity import kernel_connectivity
+from ..functions.windows import kernel_connectivity_windows
 from ..recording.recording import BLOCK_VALUES
 from .facts import recording_facts
 from .folder import OutputFolder
@@ -86,9 +87,11 @@ class Outcome(NamedTuple):
 class Job:
     """What to do with each file. The fields are those of ``run_cohort``.
 
-    ``extras`` maps a file name to a function of ``(results, info)`` that gives the
+    ``extras`` maps a file name to a function of ``(results, inst)`` that gives the
     file's bytes; those results hold every measure that the estimator has.
     ``version`` is that of the saved results: for any but this one, they are only read.
+    ``window`` and ``step`` give a graph for each window. ``also`` holds any further
+    settings that the outputs depend on.
     """
 
     model: BaseGraph
@@ -101,11 +104,12 @@ class Job:
     running: bool = False
     prepare: Callable[[Any], Any] | None = None
     overwrite: bool = False
-    extras: Mapping[str, Callable[[Results, mne.Info], bytes]] = field(
-        default_factory=dict
-    )
+    extras: Mapping[str, Callable[[Results, Any], bytes]] = field(default_factory=dict)
     read: Callable[[Path], Any] = read_recording
     version: str = __version__
+    window: float | None = None
+    step: float | None = None
+    also: Mapping[str, Any] = field(default_factory=dict)
 
     def run(self, file: Path, folder: Path | None, n_threads: int | None) -> Outcome:
         """Do one file. Whatever goes wrong is returned, so that the rest go on."""
@@ -153,6 +157,8 @@ class Job:
         settings.pop("n_jobs", None)
         own = ("measure", "picks", "tmin", "tmax", "conditions", "n_samples", "running")
         settings |= {key: getattr(self, key) for key in own}
+        more = dict(window=self.window, step=self.step) | dict(self.also)
+        settings |= {key: value for key, value in more.items() if value is not None}
         about = dict(estimator=type(self.model).__name__, version=self.version)
         return _plain(about | settings)
 
@@ -174,7 +180,11 @@ class Job:
             measure=measures, picks=self.picks, tmin=self.tmin, tmax=self.tmax
         )
         options["n_jobs"] = n_threads
-        if self.conditions is None or self.conditions is False:
+        fits: Mapping[Any, Any]
+        if self.window is not None:
+            options |= dict(window=self.window, step=self.step)
+            fits = {None: kernel_connectivity_windows(inst, self.model, **options)}
+        elif self.conditions is None or self.conditions is False:
             fits = {None: kernel_connectivity(inst, self.model, **options)}
         else:
             wanted = None if self.conditions is True else self.conditions
@@ -201,11 +211,11 @@ class Job:
         folder.claim([*self.extras, *([] if self.conditions else ["connectivity.nc"])])
         results = self._fit(inst, n_threads)
         with _ONE_AT_A_TIME:
-            self._save(results, inst.info, folder, file)
+            self._save(results, inst, folder, file)
         return results, False
 
     def _save(
-        self, results: Results, info: mne.Info, folder: OutputFolder, file: Path
+        self, results: Results, inst: Any, folder: OutputFolder, file: Path
     ) -> None:
         contents: dict[str, bytes] = {}
         about = {}
@@ -218,7 +228,7 @@ class Job:
         try:
             for name, render in self.extras.items():
                 if not folder.has(name):
-                    contents[name] = render(results, info)
+                    contents[name] = render(results, inst)
         finally:  # a figure that cannot be drawn must not cost the fit
             folder.fill(contents, about, file=str(file))
 

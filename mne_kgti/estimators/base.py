@@ -1,6 +1,6 @@
 """What the two estimators share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, Self
 
 import mne
@@ -31,12 +31,15 @@ class BaseGraph(BaseEstimator):
     def _graph(self) -> Graph:
         raise NotImplementedError
 
+    def _part_fitter(self, whole: Recording) -> Callable[[Recording], Graph]:
+        """Do what the parts of a recording share, and return what fits one alone."""
+        return lambda part: clone(self).fit(part)._graph()
+
     def _fit_parts(
         self, whole: Recording, parts: Sequence[Recording]
     ) -> Iterator[Graph]:
         """Fit each part of one recording alone, leaving this estimator as it is."""
-        for part in parts:
-            yield clone(self).fit(part)._graph()
+        return map(self._part_fitter(whole), parts)
 
     def _check_measures(self, measure: str | Sequence[str]) -> list[str]:
         """Return ``measure`` as a list, refusing what this estimator cannot give."""

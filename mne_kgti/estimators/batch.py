@@ -1,6 +1,6 @@
 """The batch estimator: exact least squares, with a test for each edge."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import mne
@@ -149,11 +149,10 @@ class KernelGraph(BaseGraph):
     def _graph(self) -> Graph:
         return self._result
 
-    def _fit_parts(
-        self, whole: Recording, parts: Sequence[Recording]
-    ) -> Iterator[Graph]:
+    def _part_fitter(self, whole: Recording) -> Callable[[Recording], Graph]:
         pipeline = Pipeline(whole, check_options(self.get_params(), whole.sfreq))
-        return (pipeline.fit(part)[0] for part in parts)
+        pipeline.clean()
+        return lambda part: pipeline.fit(part)[0]
 
     def predict(self, inst: Any, *, picks: Any = None) -> np.ndarray | list[np.ndarray]:
         """Predict each sample from those before it, one step ahead at the working rate.

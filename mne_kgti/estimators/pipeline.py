@@ -86,6 +86,12 @@ class Pipeline:
             data, nodes, [i for i, own in enumerate(self.rates) if own == rate]
         )
 
+    def clean(self) -> None:
+        """Clean and unmix the recording at every rate, unless that has been done."""
+        if not self._passes:
+            rates = sorted(set(self.rates), reverse=True)
+            self._passes = [self._prepare(rate) for rate in rates]
+
     def _flat_in(self, part: Recording | None) -> list[int]:
         """Return the used channels that stand still in a part, but not throughout."""
         if part is None:
@@ -98,9 +104,7 @@ class Pipeline:
 
     def fit(self, part: Recording | None = None) -> tuple[Graph, FittedModel]:
         """Fit a part, or the whole recording. The model is that of the highest rate."""
-        if not self._passes:
-            rates = sorted(set(self.rates), reverse=True)
-            self._passes = [self._prepare(rate) for rate in rates]
+        self.clean()
         names, options, flat = (
             self.channels.node_names,
             self.options,

@@ -27,24 +27,25 @@ def _with_flat(graph: Graph, part: Recording, whole: Recording) -> Graph:
 def fit_windows(
     model: BaseGraph, whole: Recording, parts: Sequence[Recording]
 ) -> Iterator[Graph | None]:
-    """Fit each part, giving None for one that bad data have left too little of."""
-    fullness = [(part.n_samples, -len(part.spans)) for part in parts]
-    best = max(fullness)
-    checked = [usable(part, best[0] // 2) for part in parts]
-    graphs = None
-    for i, part in enumerate(checked):
-        if part is None:
-            yield None
-            continue
-        if graphs is None:
-            graphs = model._fit_parts(whole, [p for p in checked[i:] if p is not None])
+    """Fit each part, giving None for one that cannot be fitted, unless none can."""
+    least = max(part.n_samples for part in parts) // 2
+    fit, errors = model._part_fitter(whole), []
+
+    def attempt(part: Recording) -> Graph | None:
+        if (checked := usable(part, least)) is None:
+            return None
         try:
-            yield _with_flat(next(graphs), part, whole)
+            return _with_flat(fit(checked), checked, whole)
         except ValueError as error:
-            if fullness[i] == best and part.good.sum() == whole.good.sum():
-                raise ValueError(f"A whole window cannot be fitted: {error}") from error
-            graphs = None  # the error has ended the iterator
-            yield None
+            errors.append((part.n_samples, str(error)))
+            return None
+
+    any_fitted = False
+    for graph in map(attempt, parts):
+        any_fitted |= graph is not None
+        yield graph
+    if errors and not any_fitted:
+        raise ValueError(f"A whole window cannot be fitted: {max(errors)[1]}")
 
 
 def _snapshots(
@@ -122,7 +123,8 @@ def kernel_connectivity_windows(
     measure, picks, tmin, tmax, sfreq, names, verbose
         As for :func:`kernel_connectivity`.
     **options
-        Any option of the estimator, in place of its own.
+        Any option of the estimator, in place of its own. With ``freqs``, the
+        result is a time-frequency map of each pair.
 
     Returns
     -------
@@ -153,7 +155,8 @@ def kernel_connectivity_windows(
     results = [stack_windows(graphs, name, times, window) for name in measures]
     if n_lost := graphs.count(None):
         warn(
-            f"{n_lost} of {count} windows are lost to bad data, and hold NaN.",
+            f"{n_lost} of {count} windows are lost for want of clean data. They hold "
+            "NaN.",
             module="mne_kgti",
         )
     return results[0] if isinstance(measure, str) else results

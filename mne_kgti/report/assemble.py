@@ -1,6 +1,6 @@
 """Decide what a report holds, and add it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -69,18 +69,28 @@ def add_to_report(
         label: _results(item) for label, item in entries.items() if label not in tests
     }
     layout = dict(info=info, pos=pos, show=False)
-    # Everything is drawn first, so that an error leaves the report as it was.
+
+    def items() -> Iterator[Item]:
+        if groups:
+            yield from graph_items(groups, layout, n_edges)
+        for label, model in models.items():
+            yield from model_items(label, model, layout)
+        for label, test in tests.items():
+            yield from comparison_items(label, test, layout, n_edges, alpha)
+        yield Item("Methods", methods_html(groups, tests))
+
+    add_items(report, items(), section=title, tags=tags, replace=replace)
+
+
+def add_items(report: mne.Report, items: Iterable[Item], **options: Any) -> None:
+    """Add some items to a report, and close their figures."""
     before = set(plt.get_fignums())
     try:
-        with plt.ioff():
-            items = list(graph_items(groups, layout, n_edges)) if groups else []
-            for label, model in models.items():
-                items += model_items(label, model, layout)
-            for label, test in tests.items():
-                items += comparison_items(label, test, layout, n_edges, alpha)
-        items.append(Item("Methods", methods_html(groups, tests)))
+        # Everything is drawn first, so that an error leaves the report as it was.
+        with plt.ioff(), plt.rc_context({"figure.max_open_warning": 0}):
+            items = list(items)
         for item in items:
-            item.add_to(report, section=title, tags=tags, replace=replace)
+            item.add_to(report, **options)
     finally:
         for number in set(plt.get_fignums()) - before:
             plt.close(number)

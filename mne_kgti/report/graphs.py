@@ -38,6 +38,15 @@ def graph_items(groups: Groups, layout: dict[str, Any], n_edges: int) -> Iterato
     if over_time and measure in GRAPHS:
         caption = "The edges with the highest peaks, in the order in which they peak."
         yield Item("Time course", viz.plot_time_course(main, show=False), caption)
+    if over_time and measure in GRAPHS[:3]:
+        caption = "What each node sends in each window."
+        yield Item("Node course", viz.plot_node_course(main, show=False), caption)
+    results = [con for group in main.values() for con in group]
+    if measure in GRAPHS and all(
+        stored(con, "settings").get("freqs") for con in results
+    ):
+        caption = "The edges with the highest peaks, at each frequency."
+        yield Item("Spectra", viz.plot_spectrum(main, show=False), caption)
     if measure in GRAPHS:
         caption = "An arrow runs from a source to the target that its past predicts."
         yield Item("Graph", viz.plot_graph(main, **layout), caption)
@@ -46,7 +55,7 @@ def graph_items(groups: Groups, layout: dict[str, Any], n_edges: int) -> Iterato
         caption = f"A circle's radius is the node's {what}, in and out."
         yield Item("Degree", viz.plot_degree(main, **layout), caption)
     if measure in GRAPHS:
-        figure = viz.plot_flow(_holding(groups, "flow") or main, **layout)
+        figure = viz.plot_flow(main, **layout)
         yield Item("Net flow", figure, "Senders are red, and receivers blue.")
     caption = "Rows are sources, and columns targets."
     yield Item("Matrix", viz.plot_matrix(main, show=False), caption)
@@ -69,10 +78,17 @@ def _summary(main: Groups, panels: list[Panel]) -> str:
             counts = np.where(pairs, counts, np.nan)
             row["Edges"] = mean_present(counts, 0)
             row["Density"] = mean_present(counts / np.maximum(pairs, 1), 0)
+            if panel.detectable:
+                row["Least detectable strength"] = panel.detectable
         row["Bad or absent"] = ", ".join(np.array(panel.names)[bad]) or "none"
         rows.append(row)
     frame = pd.DataFrame(rows)
     html = table(frame if frame["Graph"].any() else frame.drop(columns="Graph"))
+    if "Edges" in frame and (frame["Edges"] == 0).any():
+        html += paragraph(
+            "A graph without edges does not show that there are no links: weaker ones "
+            "than it could detect would be missed. More data lower that limit."
+        )
     for label, (con, *others) in main.items():
         if not others and (silent := stored(con, "diagnostics").get("silent")):
             html += paragraph(
