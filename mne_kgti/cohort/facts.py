@@ -100,8 +100,7 @@ def recording_facts(
         return part.crop(selection.get("tmin"), selection.get("tmax")).n_samples
 
     lost = count(span for step in steps for span in step.get("spans", ()))
-    timing = kinds.get("timing", {}).get("spread", 0.0)
-    timing /= kinds.get("resampling", {}).get("sfreq", sfreq)
+    timing = kinds.get("timing", {}).get("spread", 0.0) / sfreq
     measured = "steps" in known and "timing" not in kinds.get("kept", {}).get(
         "kinds", ()
     )

@@ -110,7 +110,7 @@ def average(results: Any, *, by: str | None = None) -> Any:
         results,
         by,
         lambda sample: mean_present(sample.values["data"], 0),
-        ("edges", "adjacency", "strength", "flow", "nonlinearity", "delay"),
+        ("edges", "adjacency", "strength", "flow", "floor", "nonlinearity", "delay"),
     )
 
 

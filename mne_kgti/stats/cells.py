@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 from mne.utils import warn
 
-from ..estimators.containers import CARRIED, stored
+from ..estimators.containers import stored
 from .design import Design, covariate_columns
 from .sample import Sample, as_results, count_graphs, gather, holds
+
+TESTED = ("strength", "asymmetry")
 
 
 def choose_quantities(results: Sequence[Any], quantity: str) -> list[str]:
     """Return the keys that an edge must pass on."""
-    if quantity not in ("auto", "both", *CARRIED):
+    if quantity not in ("auto", "both", *TESTED):
         raise ValueError(
             'quantity must be "auto", "both", "strength" or "asymmetry", got '
             f"{quantity!r}."
@@ -27,7 +29,7 @@ def choose_quantities(results: Sequence[Any], quantity: str) -> list[str]:
                 module="mne_kgti",
             )
         quantity = "both" if has_asymmetry else "strength"
-    keys = list(CARRIED) if quantity == "both" else [quantity]
+    keys = list(TESTED) if quantity == "both" else [quantity]
     for key in keys:
         for con in results:
             if not holds(con, key):

@@ -12,6 +12,7 @@ from ..core.resources import require_memory
 from .comparison import Comparison
 from .components import find_components, forming_threshold
 from .design import Contrast, Design
+from .floor import SENTENCE, shares_above_floor
 from .imbalance import UNEVEN_NOISE, VERY_UNEVEN_NOISE, allow_for_amount, noise_ratio
 from .permutation import Effect, Tested, describe, permute
 from .sample import Sample, mean_present
@@ -28,8 +29,6 @@ from .table import (
 # The asymmetry only confirms what strength suggests. Where noise or mixing fakes many
 # strengths, all of those are candidates, and the correction grows with them.
 _SCREEN = 1.9
-# One changed link also changes the unmixing, and so the other edges at its two nodes.
-_SPILL = 0.5
 _DIFFUSE = (
     "Since the unexplained variance differed by a factor of {:.2g}, no p-value of a "
     "node or of density was allowed below that of the clearest edge or component."
@@ -65,14 +64,6 @@ def _node_means(values: np.ndarray) -> np.ndarray:
         ],
         axis=2,
     )
-
-
-def _without_spill(pvalue: np.ndarray, difference: np.ndarray) -> np.ndarray:
-    """Give 1 to differences that may have spilt from a larger one at the same node."""
-    size = np.abs(np.nan_to_num(difference))
-    clear = size * (pvalue <= 0.05)
-    at_node = np.maximum(clear.max(axis=0), clear.max(axis=1))
-    return np.where(size < _SPILL * np.maximum(at_node, at_node[:, None]), 1.0, pvalue)
 
 
 def _check_resolution(design: Design, versions: np.ndarray) -> None:
@@ -123,8 +114,6 @@ def run_tests(
 
     own = [[cell.values[key] for cell in cells.values()] for key in keys]
     plain = contrast_of(own[0])
-    if against_chance and keys[0] == "strength":
-        own[0] = [(own[0][0].T - 3 / first.n_rows).T]
     compressed = [contrast_of(_compress(arrays, noise_unit(cells))) for arrays in own]
 
     def test(
@@ -147,6 +136,13 @@ def run_tests(
             "No pair of channels is good in enough of the results to be tested. "
             "Results are matched by channel name: check that the names agree."
         )
+    if keys[0] == "strength" and any(
+        np.any(c.floor > 0) or c.mixing.any() for c in cells.values()
+    ):
+        clear = edges.pvalue <= 0.05
+        shares = shares_above_floor(cells, contrast, design, effect.estimate, clear)
+        edges = edges.shrunk(np.array([shares, np.ones_like(shares)][: len(keys)]))
+        safeguards.append(SENTENCE)
     node_effect, nodes = test(_node_means)
     components = find_components(edges, forming, names, shape)
     # Uneven noise shifts every pair a little, which sums over pairs would pick up.
@@ -158,10 +154,6 @@ def run_tests(
     shares = densities(cells, threshold)
     density = _columns(contrast(list(shares.values())))
 
-    pvalue = edges.pvalue.reshape(shape)
-    if any(cell.unmixed for cell in cells.values()):
-        pvalue = _without_spill(pvalue, effect.estimate.reshape(shape))
-
     def square(columns: np.ndarray) -> np.ndarray:
         matrix = columns.reshape(shape).copy()
         matrix[np.diag_indices(len(names))] = 0.0
@@ -169,7 +161,7 @@ def run_tests(
 
     return Comparison(
         names=names,
-        edge_pvalue=pvalue,
+        edge_pvalue=edges.pvalue.reshape(shape),
         difference=square(effect.estimate),
         interval=np.stack([square(effect.low), square(effect.high)]),
         effect_size=square(effect.size),

@@ -27,6 +27,10 @@ class Sample:
         Every node that any unit has.
     values : dict of ndarray, each of shape (n_units, source, target[, band][, time])
         NaN on the diagonal, and where a unit lacks a channel or a window.
+    floor : ndarray, of the same shape
+        Each graph's own floor; 0 for a result that has none.
+    mixing : ndarray, shape (source, target[, band][, time])
+        The mean share of power that each pair shared at lag 0.
     n_samples : ndarray, shape (n_units,)
         The samples behind one graph of each unit.
     n_rows : ndarray, shape (n_units,)
@@ -38,18 +42,17 @@ class Sample:
         The ``"freqs"`` and ``"times"`` of the last axes, where there are any.
     weights : ndarray | None
         If the graphs are of overlapping halves, what turns them into independent units.
-    unmixed : bool
-        Whether any nodes are estimated sources, which keep some of their neighbours.
     """
 
     names: list[str]
     values: dict[str, np.ndarray]
+    floor: np.ndarray
+    mixing: np.ndarray
     n_samples: np.ndarray
     n_rows: np.ndarray
     unexplained: np.ndarray
     axes: dict[str, np.ndarray]
     weights: np.ndarray | None = None
-    unmixed: bool = False
 
     def __len__(self) -> int:
         return len(self.n_samples if self.weights is None else self.weights)
@@ -70,6 +73,7 @@ class Sample:
         return replace(
             self,
             values={key: function(array) for key, array in self.values.items()},
+            floor=function(self.floor),
             n_samples=function(self.n_samples),
             n_rows=function(self.n_rows),
             unexplained=function(self.unexplained),
@@ -256,20 +260,26 @@ def gather(results: Sequence[Any], keys: Sequence[str]) -> Sample:
     counts = [count_graphs([con]) for con in results]
     shape = (sum(counts), len(names), len(names), *map(len, axes.values()))
     require_memory(
-        24 * len(keys) * np.prod(shape, dtype=float),
+        24 * (len(keys) + 1) * np.prod(shape, dtype=float),
         f"Lining up {shape[0]} graphs of {len(names)} channels",
         "Pick fewer channels, bands or windows.",
     )
-    values = {key: np.full(shape, np.nan) for key in keys}
-    for con, count, stop in zip(results, counts, np.cumsum(counts), strict=True):
-        own = [index[str(name)] for name in con.names]
-        for key in keys:
-            values[key][np.ix_(range(stop - count, stop), own, own)] = graphs_of(
-                con, key
-            )
-    n_samples, n_rows, unexplained = np.repeat(list(map(_facts, results)), counts, 0).T
-    unmixed = any(stored(con, "diagnostics").get("unmixed") for con in results)
-    return Sample(names, values, n_samples, n_rows, unexplained, axes, unmixed=unmixed)
+
+    def line_up(key: str) -> np.ndarray:
+        table = np.full(shape, np.nan)
+        for con, count, stop in zip(results, counts, np.cumsum(counts), strict=True):
+            own = [index[str(name)] for name in con.names]
+            table[np.ix_(range(stop - count, stop), own, own)] = graphs_of(con, key)
+        return table
+
+    floor, mixing = np.zeros(shape), np.zeros(shape[1:])
+    if all(holds(con, "mixing") and holds(con, "floor") for con in results):
+        mixing = np.nan_to_num(mean_present(line_up("mixing"), 0))
+        floor = line_up("floor")
+    facts = np.repeat(list(map(_facts, results)), counts, 0).T
+    return Sample(
+        names, {key: line_up(key) for key in keys}, floor, mixing, *facts, axes
+    )
 
 
 def count_graphs(results: Sequence[Any]) -> int:
