@@ -179,8 +179,20 @@ def _check_size(n_channels: int) -> None:
         )
 
 
+def _refuse_estimate(item: Any) -> None:
+    # MNE's six kinds of source estimate have no public base class.
+    if hasattr(item, "vertices") and hasattr(item, "tstep"):
+        raise TypeError(
+            f"A {type(item).__name__} has more points than its sensors can tell apart, "
+            "so each link would come back many times. Pass the Raw or Epochs and the "
+            "forward model to kernel_connectivity_sources(), or the arrays of "
+            "mne.extract_label_time_course() with sfreq=."
+        )
+
+
 def _as_epochs(inst: Any) -> tuple[list[np.ndarray], bool]:
     """Return a list of (channels, times) arrays, and whether it is one signal."""
+    _refuse_estimate(inst)
     if (
         isinstance(inst, str | dict)
         or hasattr(inst, "columns")
@@ -191,7 +203,10 @@ def _as_epochs(inst: Any) -> tuple[list[np.ndarray], bool]:
             f"{type(inst).__name__}. Read a file with mne.io.read_raw(), and turn a "
             "table into (channels, times) with table.to_numpy().T."
         )
-    parts = [inst] if isinstance(inst, np.ndarray) else list(inst)
+    parts = []
+    for part in [inst] if isinstance(inst, np.ndarray) else inst:
+        _refuse_estimate(part)  # at once, since a generator of them may fill the memory
+        parts.append(part)
     if any(isinstance(part, mne.io.BaseRaw | mne.BaseEpochs) for part in parts):
         raise TypeError(
             "A list must hold arrays. Join MNE objects with mne.concatenate_raws() or "
