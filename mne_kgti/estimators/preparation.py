@@ -1,7 +1,6 @@
 """From a recording to clean signals at the rate that ``KernelGraph`` works at."""
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,44 +9,26 @@ from ..core.prepare.dropouts import runs
 from ..core.prepare.glitches import bridge, find_glitches
 from ..core.prepare.mains import LINE_SECONDS, remove_lines
 from ..core.prepare.reference import average_reference
-from ..core.prepare.spectrum import Spectrum, mains_lines, power_spectrum
+from ..core.prepare.spectrum import (
+    mains_lines,
+    occupied_band,
+    sample_windows,
+    steady_spectrum,
+)
 from ..core.prepare.timing import estimate_timing, undo_timing
-from ..recording.recording import Recording, Span
+from ..recording.recording import Recording
 from .channels import Channels
 from .prepared import Prepared, load
+from .rate import Rate
 from .responses import remove_responses
 from .steps import check_keep
 
-if TYPE_CHECKING:
-    from .rate import Rate
+__all__ = ["Prepared", "prepare"]
 
-__all__ = ["Prepared", "prepare", "sample_spectrum"]
-
-_MAX_WINDOWS = 30
+# A band of width B changes within 1 / B at the soonest, so B times the reach must be
+# near 1 for a lead to show. At 50 ms, 8-13 Hz has 0.45 and 1-20 Hz has 1.2.
+NARROWEST = 0.75
 _USUAL_RATE = 200.0  # sets the resolution of the search for lines in an array with none
-
-
-def sample_spectrum(
-    read: Callable[[Span], np.ndarray],
-    spans: Sequence[Span],
-    sfreq: float,
-    seconds: float,
-) -> Spectrum | None:
-    """Estimate the spectrum from windows spread over the spans."""
-    sizes = np.array([span.size for span in spans])
-    size = int(
-        min(seconds * sfreq, np.median(np.repeat(sizes, 1 + 20 * sizes // sizes.max())))
-    )
-    if size < 16:
-        return None
-    windows = [
-        Span(span.epoch, start, start + size)
-        for span in spans
-        for start in range(span.start, span.stop - size + 1, size)
-    ]
-    most = max(_MAX_WINDOWS, int(_MAX_WINDOWS * seconds * sfreq / size))
-    chosen = np.unique(np.linspace(0, len(windows) - 1, most).astype(int))
-    return power_spectrum((read(windows[i]) for i in chosen), sfreq)
 
 
 def _cut_glitches(data: Prepared, n_nodes: int) -> None:
@@ -61,19 +42,34 @@ def _cut_glitches(data: Prepared, n_nodes: int) -> None:
         data.steps.append(dict(step="glitches", n_samples=count, spans=spans))
 
 
-def _remove_mains(data: Prepared, n_nodes: int) -> None:
+def _survey(data: Prepared, n_nodes: int, n_lags: int) -> list[tuple[float, float]]:
+    """Return the mains lines, and refuse a band that is too narrow for the reach."""
     recorded, info = data.recording.sfreq, data.recording.info
     sfreq = data.sfreq or _USUAL_RATE
-    spans = [Span(0, start, stop) for start, stop in data.spans.tolist()]
-    spectrum = sample_spectrum(
-        lambda s: data.x[:n_nodes, s.start : s.stop], spans, sfreq, LINE_SECONDS
-    )
-    line_freq = info and info["line_freq"]
-    if spectrum is not None and (lines := mains_lines(spectrum, recorded, line_freq)):
-        remove_lines(data.x, data.spans, lines, sfreq, copy=False)
-        freqs = [round(f) if recorded else round(f / sfreq, 3) for f, _ in lines]
-        unit = "Hz" if recorded else "cycles a sample"
-        data.steps.append(dict(step="mains", freqs=freqs, unit=unit))
+    stack = sample_windows(data.x[:n_nodes], data.spans, round(LINE_SECONDS * sfreq))
+    if stack is None:
+        return []
+    spectrum = steady_spectrum(stack, sfreq)
+    lines = mains_lines(spectrum, recorded, info and info["line_freq"])
+    low, high = occupied_band(spectrum._replace(power=spectrum.power[:n_nodes]), lines)
+    # A smooth system fills a narrow band too, so something must show a filter.
+    filtered = low > 0 or (info is not None and info["lowpass"] < 2 * high)
+    if recorded and filtered and (high - low) * n_lags / sfreq < NARROWEST:
+        raise ValueError(
+            f"The data hold only {low:.3g} to {high:.3g} Hz, and so narrow a band "
+            f"cannot show which channel leads within {1e3 * n_lags / sfreq:.3g} ms. "
+            "Pass the data as they were before that filter, and choose the band with "
+            "fmin and fmax. For slower links, raise max_delay."
+        )
+    return lines
+
+
+def _remove_mains(data: Prepared, lines: list[tuple[float, float]]) -> None:
+    known, sfreq = data.sfreq is not None, data.sfreq or _USUAL_RATE
+    remove_lines(data.x, data.spans, lines, sfreq, copy=False)
+    freqs = [round(f) if known else round(f / sfreq, 3) for f, _ in lines]
+    unit = "Hz" if known else "cycles a sample"
+    data.steps.append(dict(step="mains", freqs=freqs, unit=unit))
 
 
 def _retime(data: Prepared, channels: Channels) -> None:
@@ -90,10 +86,14 @@ def _retime(data: Prepared, channels: Channels) -> None:
             delays=delays,
         )
         data.steps.append(step)
+        if timing.top and data.sfreq:
+            data.steps.append(
+                dict(step="aliasing", freq=round(timing.top * data.sfreq))
+            )
 
 
 def prepare(
-    recording: Recording, channels: Channels, rate: "Rate", keep: Any = None
+    recording: Recording, channels: Channels, rate: Rate, keep: Any = None
 ) -> Prepared:
     """Read the channels that take part at the working rate, and clean them.
 
@@ -107,8 +107,9 @@ def prepare(
         steps.append(dict(step="resampling", sfreq=rate.sfreq))
     if "glitches" not in keep:
         _cut_glitches(data, n_nodes)
-    if "mains" not in keep:
-        _remove_mains(data, n_nodes)
+    lines = _survey(data, n_nodes, rate.n_lags)
+    if lines and "mains" not in keep:
+        _remove_mains(data, lines)
     window = 0 if "drift" in keep else rate.drift_window
     remove_drift(data.x, data.pieces, window, copy=False)
     data.x[:, ~data.valid] = 0

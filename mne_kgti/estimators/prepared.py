@@ -10,8 +10,7 @@ from ..core.prepare.dropouts import runs
 from ..core.prepare.intervals import intersect
 from ..core.prepare.resampling import resample_into, resampled_size
 from ..recording.overlap import cover, span_positions
-from ..recording.recording import Recording, Span, Step
-from ..recording.spans import on_one_line
+from ..recording.recording import Recording, Span, Step, on_one_line
 from .channels import Channels
 from .progress import progress
 

@@ -9,12 +9,11 @@ import numpy as np
 from ..core.batch import fit
 from ..core.prepare.rate import band_ratio, history_length, reach_ratio, rows_needed
 from ..core.prepare.resampling import simple_ratio
-from ..core.prepare.spectrum import band_edge
+from ..core.prepare.spectrum import N_WINDOWS, SHORTEST, band_edge, power_spectrum
 from ..recording.recording import Recording
 from .base import REACH_SAMPLES, REACH_SECONDS
 from .channels import Channels
 from .options import MAX_LAGS, Options
-from .preparation import sample_spectrum
 
 # Drift is what is slower than this many samples, or than four cycles of a band's
 # lowest frequency.
@@ -70,11 +69,10 @@ def choose_rate(recording: Recording, channels: Channels, options: Options) -> R
     sfreq = recording.require_sfreq("max_delay")
     reach = _reach(options, sfreq)
     ratio = reach_ratio(sfreq, reach)
-    spectrum = sample_spectrum(
-        lambda span: channels.select(recording.read(span)), recording.spans, sfreq, 1.0
-    )
+    stack = recording.sample(max(round(sfreq), SHORTEST), N_WINDOWS)
+    spectrum = power_spectrum(map(channels.select, stack), sfreq)
     # Above a low-pass filter's edge there is only rounding error to model.
-    if spectrum is not None and (edge := band_edge(spectrum)) is not None:
+    if stack.shape[-1] >= SHORTEST and (edge := band_edge(spectrum)) is not None:
         filled = simple_ratio(min(1.0, max(2 * edge, REACH_SAMPLES / reach) / sfreq))
         ratio = filled if filled <= 0.85 * ratio else ratio
     return _rate_at(ratio, recording, options)

@@ -30,6 +30,8 @@ SENTENCES = {
     "drift": "Each segment's mean and slow drift were removed.",
     "timing": "Differences in timing and filter phase between channels were measured "
     "from the signal that they share, and undone (delays spanned {spread} samples).",
+    "aliasing": "Frequencies above {freq} Hz were filtered out, since aliasing kept "
+    "the timing from being undone there.",
     "reference": "EEG was set to the average reference.",
     "evoked": "The response time-locked to “{event}” was regressed out ({n_events} "
     "events).",

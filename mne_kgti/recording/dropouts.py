@@ -18,6 +18,7 @@ from ..core.prepare.dropouts import (
     sparseness,
 )
 from .recording import Recording, Span
+from .roles import mark_by_signal
 from .spans import leaving, scan, without
 
 _HELD_SECONDS = 0.05  # one channel must keep its value this long, and for HELD_SAMPLES
@@ -86,9 +87,9 @@ def scan_dropouts(recording: Recording, sensors: Collection[str]) -> Recording:
     # Too few channels have an error of their own, and counts rest at zero by nature.
     if recording.good.sum() < 2 or sum(votes) > 0:
         return recording
-    recording = _cut(recording, padding, "padding")
+    recording = mark_by_signal(_cut(recording, padding, "padding"), sensors)
     flat = np.vstack(stuck)
-    watched = recording.good & is_sensor
+    watched = recording.good & np.isin(recording.types, list(sensors))
     flat = flat[watched[flat[:, 0]]]
     if len(flat) == 0 or not recording.spans:
         return recording

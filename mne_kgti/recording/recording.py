@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
+
+from ..core.prepare.intervals import usual_size, windows
 
 if TYPE_CHECKING:
     import mne
@@ -26,6 +29,12 @@ class Span(NamedTuple):
     def size(self) -> int:
         """The number of samples."""
         return self.stop - self.start
+
+
+def on_one_line(spans: Iterable[Span], stride: int) -> np.ndarray:
+    """Return the (start, stop) of spans, on a line with an epoch every ``stride``."""
+    table = np.fromiter(chain.from_iterable(spans), int).reshape(-1, 3)
+    return table[:, 1:] + stride * table[:, :1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +122,17 @@ class Recording:
         size = max(1024, BLOCK_VALUES // len(self.names))
         for start in range(span.start, span.stop, size):
             yield self.read(Span(span.epoch, start, min(start + size, span.stop)))
+
+    def sample(self, size: int, most: int) -> np.ndarray:
+        """Return up to ``most`` windows spread over the spans, as (windows, n, size).
+
+        They are shorter than ``size`` if most samples lie in shorter spans.
+        """
+        stride = max(self.lengths) + 1
+        line = on_one_line(self.spans, stride)
+        size = min(size, usual_size(line))
+        places = (divmod(start, stride) for start in windows(line, size, most).tolist())
+        return np.stack([self.read(Span(i, t, t + size)) for i, t in places])
 
     def map_spans(
         self, function: Callable[[np.ndarray], np.ndarray]

@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from ..core.prepare.outliers import off_scale, upsampled
 from .recording import Recording, Step
 
 _HEART = r"e[ck]g[a-z]?"
@@ -22,6 +23,7 @@ _OTHER = (
 # Numbered up to here, a name is that of a shaft or a grid whatever it spells.
 _CONTACTS = 4
 _NEVER_CONTACTS = r"dc|eog|emg|ekg"
+_WINDOWS, _SHORTEST = 7, 32  # seconds by which a channel is judged, and fewest samples
 
 
 def _words(name: str) -> list[str]:
@@ -83,6 +85,25 @@ def mark_by_name(recording: Recording, picks: Any) -> Recording:
     recording = set_aside(recording, suspect & (types == "eeg"), "name")
     coils = (types == "ref_meg") & ("ref_meg" not in words)
     return set_aside(recording, coils, "type")
+
+
+def mark_by_signal(recording: Recording, sensors: Collection[str]) -> Recording:
+    """Set aside EEG channels in other units, and upsampled ``sensors`` of any type."""
+    types = np.array(recording.types)
+    kinds = sorted(set(sensors) & set(types[recording.good]))
+    if recording.info is None or not kinds or not recording.spans:
+        return recording
+    sfreq = recording.require_sfreq("sensors")
+    stack = recording.sample(max(round(sfreq), _SHORTEST), _WINDOWS)
+    for kind in kinds if stack.shape[-1] >= _SHORTEST else ():
+        own = recording.good & (types == kind)
+        scaled, slow = np.zeros((2, len(own)), bool)
+        if own.sum() > 2:  # of two, neither is the usual one
+            scaled[own] = off_scale(stack[:, own]) & (kind == "eeg")
+            slow[own] = upsampled(stack[:, own], sfreq)
+            recording = set_aside(recording, scaled, "scale")
+            recording = set_aside(recording, slow, "sampling rate")
+    return recording
 
 
 def without_channels(steps: Sequence[Step], names: Sequence[str]) -> tuple[Step, ...]:

@@ -11,18 +11,12 @@ from mne.utils import logger
 
 from ..core.prepare.dropouts import runs
 from ..core.prepare.intervals import intersect
-from .recording import Recording, Span, Step
+from .recording import Recording, Span, Step, on_one_line
 
 
 def is_break(description: str) -> bool:
     """Tell whether an annotation marks bad samples or a jump in time."""
     return description.upper().startswith(("BAD", "EDGE", "BOUNDARY", "NEW SEGMENT"))
-
-
-def on_one_line(spans: Iterable[Span], stride: int) -> np.ndarray:
-    """Return the (start, stop) of spans, on a line with an epoch every ``stride``."""
-    table = np.array(list(spans), int).reshape(-1, 3)
-    return table[:, 1:] + stride * table[:, :1]
 
 
 def loss(kind: str, before: Iterable[Span], after: Iterable[Span]) -> Step | None:

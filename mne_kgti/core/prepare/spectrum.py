@@ -4,8 +4,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft, ndimage, signal, special
+from scipy import fft, ndimage, special
 
+from .intervals import usual_size, windows
+
+N_WINDOWS = 30  # of which the mean shows a line as large as the background beside it
+SHORTEST = 16  # samples in a window
 MAINS = np.array([50.0, 60.0])
 _SHARP = 50.0
 _SKIRT = 0.1  # Hz
@@ -20,21 +24,81 @@ class Spectrum(NamedTuple):
     n_windows: int
 
 
-def power_spectrum(windows: Iterable[np.ndarray], sfreq: float) -> Spectrum:
-    """Average the periodograms of (n_channels, n_times) windows of one length."""
-    stack = np.stack(list(windows))
-    size = stack.shape[-1]
-    stack -= stack.mean(axis=-1, keepdims=True)
-    stack *= signal.windows.hann(size, sym=False)
+def sample_windows(x: np.ndarray, spans: np.ndarray, size: int) -> np.ndarray | None:
+    """Return windows spread over the segments, as (n_windows, n_signals, n_times).
+
+    They hold ``size`` samples, or more of them hold fewer if the segments are short.
+    None if those are too short for a spectrum.
+    """
+    if (short := min(size, usual_size(spans))) < SHORTEST:
+        return None
+    starts = windows(spans, short, N_WINDOWS * size // short)
+    return np.stack([x[:, start : start + short] for start in starts])
+
+
+def _periodograms(stack: np.ndarray) -> np.ndarray:
+    """Return the Hann periodogram of each of (n_windows, n_channels, n_times)."""
+    stack = stack - stack.mean(axis=-1, keepdims=True)
+    stack *= 1 - np.cos(2 * np.pi * np.arange(stack.shape[-1]) / stack.shape[-1])
     spectra = fft.rfft(stack)
-    power = (spectra.real**2 + spectra.imag**2).mean(axis=0)
-    return Spectrum(fft.rfftfreq(size, 1 / sfreq), power + 1e-300, len(stack))
+    return spectra.real**2 + spectra.imag**2
 
 
-def share_above(spectrum: Spectrum, frequency: float) -> float:
-    """Return the share of the median channel's power above a frequency."""
-    above = spectrum.power @ (spectrum.freqs > frequency)
-    return float(np.median(above / spectrum.power.sum(axis=1)))
+def power_spectrum(pieces: Iterable[np.ndarray], sfreq: float) -> Spectrum:
+    """Average the periodograms of (n_channels, n_times) windows of one length."""
+    stack = np.stack(list(pieces))
+    freqs = fft.rfftfreq(stack.shape[-1], 1 / sfreq)
+    return Spectrum(freqs, _periodograms(stack).mean(axis=0) + 1e-300, len(stack))
+
+
+def steady_spectrum(stack: np.ndarray, sfreq: float) -> Spectrum:
+    """Return the power that lasts, in the channels and then in whitened copies of them.
+
+    At each frequency the loudest fifth of the windows is left out, so a chirp that
+    passes through leaves no peak. The copies show a line that the channels' shared
+    signal hides, and that unmixing would bring out.
+
+    Parameters
+    ----------
+    stack : ndarray, shape (n_windows, n_channels, n_times)
+        The windows.
+    sfreq : float
+        The sampling rate.
+
+    Returns
+    -------
+    Spectrum
+        With 2 n_channels rows, each on a scale of its own.
+    """
+    steps = np.diff(stack)
+    scale = np.sqrt(np.einsum("wct,wct->c", steps, steps))[:, None] + 1e-150
+    flat = np.hstack(list(steps / scale), dtype=np.float32)
+    values, vectors = np.linalg.eigh(flat @ flat.T)
+    whitener = (vectors / np.sqrt(values.clip(0) + 1e-3)) @ vectors.T
+    stack = ((stack - stack[..., :1]) / scale).astype(np.float32)
+    power = _periodograms(np.concatenate([stack, whitener @ stack], axis=1))
+    count = len(stack) - round(len(stack) / 5)
+    power = np.sort(np.moveaxis(power, 0, -1))[..., :count].mean(axis=-1)
+    freqs = fft.rfftfreq(stack.shape[-1], 1 / sfreq)
+    return Spectrum(freqs, power.astype(float) + 1e-300, count)
+
+
+def occupied_band(
+    spectrum: Spectrum, lines: Iterable[tuple[float, float]] = ()
+) -> tuple[float, float]:
+    """Return the band, in hertz, outside which the usual channel is 30 dB down.
+
+    The upper edge is judged on the steps between samples, which undoes the natural fall
+    of a brain's spectrum. The lower edge is 0 unless a filter has emptied the spectrum
+    below the band. Mains ``lines`` do not count.
+    """
+    freqs, power = spectrum.freqs, spectrum.power.copy()
+    for centre, half_width in lines:
+        power[:, np.abs(freqs - centre) < 5 * (half_width + freqs[1])] = 0
+    steps = power * np.sin(np.pi / 2 * freqs / freqs[-1]) ** 2
+    slow, fast = (p >= 1e-3 * p.max(axis=1, keepdims=True) for p in (power, steps))
+    low, high = slow.argmax(axis=1), len(freqs) - 1 - fast[:, ::-1].argmax(axis=1)
+    return float(np.median(freqs[low])), float(np.median(freqs[high]))
 
 
 def band_edge(spectrum: Spectrum) -> float | None:
@@ -79,7 +143,8 @@ def mains_lines(
     """Return the centre and half-width, in hertz, of each mains line that shows.
 
     Lines are sought at the multiples of 50 and 60 Hz, where sampling folds those of a
-    line that shows, and wherever else above 20 Hz a peak is too sharp for a brain.
+    line that shows, and wherever else above 20 Hz a peak is too sharp for a brain. If
+    ``line_freq`` is known, only its multiples are mains.
     """
     sfreq, lines = 2 * spectrum.freqs[-1], []
     fine = spectrum.freqs[1] <= 1.0
@@ -136,7 +201,7 @@ def _lines_at(
             if np.sort(power[:, near] / beside[:, near], axis=0)[-2].max() < 2.5:
                 continue
         # At a coarse resolution, a broad bump nearby must not pass for the line.
-        centred = distance[near][ratio.argmax()] <= max(1.0, 0.01 * line, 0.6 * step)
+        centred = distance[near][ratio.argmax()] <= max(0.5, 0.01 * line, 0.6 * step)
         if centred and ratio.max() > strictness * rare:
             raised = freqs[near][ratio > max(rare, 1e-3 * ratio.max())]
             low, high = raised.min(), raised.max()

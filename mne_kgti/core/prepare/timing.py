@@ -24,10 +24,12 @@ _CHANCE = 2.5  # times its mean, which a pair's chi-square passes in one case of
 # Pairs explained for each channel, from which the phases are undone in full. A tree of
 # links reaches 1, and the mildest filter mismatch that gives false edges 1.3.
 SUPPORT = 1.25
+ALIASED = 3.0  # times the median band's asymmetry; a real aliased recording has 6
 _LOW_BANDS, _NO_DELAY = 2, 0.05  # samples; a high-pass mismatch gives 0.01
 _RIDGE = 1e-6  # of the unit diagonal, for channels that have lost rank
 _STEPS = 16  # Newton steps at most; a scan over one sample takes five to ten
 _REACH = 512  # taps to each side, which hold the tail of a 0.5 Hz high-pass
+_FADE = 0.06  # cycles a sample, so that the low-pass rings for less than the margin
 _MARGIN = 32  # samples by which segments are extended, to be filtered
 
 
@@ -51,14 +53,22 @@ class Timing(NamedTuple):
         How much of each of `phase_shapes` each channel lags by.
     support : float
         The pairs of channels whose asymmetry this explains, for each channel.
+    top : float | None
+        The frequency, in cycles a sample, from which the signals are aliased.
     """
 
     weights: np.ndarray
     support: float
+    top: float | None = None
 
     def phase(self, freqs: np.ndarray) -> np.ndarray:
         """Return the (n_signals, n_freqs) radians to add, at cycles a sample."""
         return self.weights.T @ phase_shapes(freqs)
+
+    def response(self, freqs: np.ndarray) -> np.ndarray:
+        """Return the filters that undo the timing, and fade out what is aliased."""
+        passed = np.clip(0.5 + ((self.top or 1.0) - freqs) / _FADE, 0, 1)
+        return np.exp(1j * self.phase(freqs)) * np.sin(np.pi / 2 * passed) ** 2
 
     @property
     def delays(self) -> np.ndarray:
@@ -112,6 +122,22 @@ def _support(before: np.ndarray, after: np.ndarray) -> float:
     return float(count * (1 + np.clip(share, 0, 1)) / 2)
 
 
+def _aliased_from(chi2: np.ndarray, bands: CrossSpectra) -> float | None:
+    """Return the frequency above which a scanned recording is aliased, if it is.
+
+    What folds down from above the Nyquist frequency is turned the other way by a delay,
+    so no one phase suits a band that holds both. The asymmetry that stays then rises
+    towards the top, as that of links does not.
+    """
+    n = chi2.shape[1]
+    excess = chi2.sum(axis=(1, 2)) / (n * (n - 1)) - 1
+    size = excess / bands.counts
+    # The mean of n² / 2 chi-squares has an SD of 2 / n, and real noise adds about 0.1.
+    raised = (size > ALIASED * np.median(size)) & (excess > 0.1 + 6 / n)
+    count = int(np.cumprod(raised[::-1]).sum())
+    return float(bands.freqs[-count][0]) if count else None
+
+
 def timing_from_spectra(bands: CrossSpectra) -> Timing | None:
     """Find the phases that make the cross-spectra as real as they can be.
 
@@ -159,12 +185,14 @@ def timing_from_spectra(bands: CrossSpectra) -> Timing | None:
         if gain < weights.size or gained < 2 * weights.size:
             break
     support = _support(before, after)
-    if np.abs(Timing(weights, support).delays).max() < _NO_DELAY:
+    delays = Timing(weights, support).delays
+    if np.abs(delays).max() < _NO_DELAY:
         # What is left is a high-pass, which shows in the lowest bands alone.
         support = max(support, 2 * _support(before[:_LOW_BANDS], after[:_LOW_BANDS]))
     if support <= 1:
         return None
-    return Timing(weights * min(1.0, (support - 1) / (SUPPORT - 1)), support)
+    top = _aliased_from(after, bands) if np.ptp(delays) > 0.5 else None
+    return Timing(weights * min(1.0, (support - 1) / (SUPPORT - 1)), support, top)
 
 
 def estimate_timing(x: np.ndarray, spans: np.ndarray) -> Timing | None:
@@ -179,7 +207,7 @@ def estimate_timing(x: np.ndarray, spans: np.ndarray) -> Timing | None:
 def undo_timing(
     x: np.ndarray, spans: np.ndarray, timing: Timing, *, copy: bool = True
 ) -> np.ndarray:
-    """Pass each signal through the all-pass filter that undoes its timing.
+    """Pass each signal through the filter that undoes its timing.
 
     Parameters
     ----------
@@ -199,7 +227,7 @@ def undo_timing(
     """
     x = x.copy() if copy else x
     # Only the change is filtered, so that single precision costs the signal nothing.
-    change = np.exp(1j * timing.phase(fft.rfftfreq(2 * _REACH))) - 1
+    change = timing.response(fft.rfftfreq(2 * _REACH)) - 1
     taps = np.roll(fft.irfft(change), _REACH, axis=1).astype(np.float32)
     sizes = spans[:, 1] - spans[:, 0] + 2 * _MARGIN
     wanted = ranges(spans[:, 0] - _MARGIN, sizes)

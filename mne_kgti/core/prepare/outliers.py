@@ -1,0 +1,47 @@
+"""Find channels whose scale or bandwidth is not that of the sensors beside them."""
+
+import numpy as np
+
+from .spectrum import power_spectrum
+
+# Times the usual channel, up or down. A seizure focus reaches 30, and another unit,
+# such as beats a minute read as volts, is 1000 or more.
+OTHER_SCALE = 100.0
+# Times the usual share of power at the median frequency. Upsampling leaves 1e-7 or
+# less there, and the purest rhythm of a seizure 1e-2.
+EMPTY = 1e-4
+_TOP = 100.0  # Hz; a channel that fills half of this is fast enough for the model
+
+
+def off_scale(stack: np.ndarray) -> np.ndarray:
+    """Return which channels of (n_windows, n_channels, n_times) are in other units."""
+    size = np.median(stack.std(axis=-1), axis=0)
+    usual = np.median(size)
+    return (size > OTHER_SCALE * usual) | ((size > 0) & (OTHER_SCALE * size < usual))
+
+
+def upsampled(stack: np.ndarray, sfreq: float) -> np.ndarray:
+    """Return which channels were recorded at a far lower rate than the others.
+
+    Interpolation leaves most of the spectrum empty, and repetition most steps zero.
+    Neither test depends on a channel's gain.
+
+    Parameters
+    ----------
+    stack : ndarray, shape (n_windows, n_channels, n_times)
+        Windows of the signals.
+    sfreq : float
+        The sampling rate.
+
+    Returns
+    -------
+    ndarray of bool, shape (n_channels,)
+        The mask.
+    """
+    steps = np.diff(stack)
+    freqs, power, _ = power_spectrum(steps, sfreq)
+    power = power[:, freqs <= _TOP]
+    filled = np.median(power, axis=1) / power.mean(axis=1)
+    moving = np.count_nonzero(steps, axis=-1).max(axis=0) / steps.shape[-1]
+    held = (moving > 0) & (moving < 0.3 * np.median(moving))
+    return held | (filled < EMPTY * np.median(filled))
