@@ -1,7 +1,5 @@
 """Apply the command's options on channels to a recording."""
 
-import re
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -54,11 +52,10 @@ def prepare(
     bads: Sequence[str],
     types: dict[str, str],
     montage: mne.channels.DigMontage | None,
-    chosen: bool,
     bipolar: bool = False,
     confounds: Sequence[str] = (),
 ) -> Any:
-    """Mark, type, place and pair channels. ``chosen`` says that they were picked."""
+    """Mark, type, place and pair channels."""
     if unknown := [name for name in [*bads, *types] if name not in inst.ch_names]:
         raise ValueError(
             f"There is no channel {unknown[0]!r}. The channels are "
@@ -68,17 +65,4 @@ def prepare(
     inst.set_channel_types(types, on_unit_change="ignore")
     if montage is not None:
         _place(inst, montage)
-    if bipolar:
-        inst = to_bipolar(inst, confounds)
-    suspects = [
-        name
-        for name, kind in zip(inst.ch_names, inst.get_channel_types(), strict=True)
-        if kind == "eeg" and re.search("EOG|ECG|EKG|EMG", name.upper())
-    ]
-    if not chosen and (suspects := [name for name in suspects if name not in bads]):
-        warnings.warn(
-            f"The file types {', '.join(suspects)} as EEG, so they are nodes of the "
-            "graph. Name them after --confounds to condition on them instead.",
-            stacklevel=1,
-        )
-    return inst
+    return to_bipolar(inst, confounds) if bipolar else inst

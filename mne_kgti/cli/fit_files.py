@@ -134,7 +134,6 @@ def _make_job(args: argparse.Namespace) -> "Job":
         bads=args.bads,
         types=dict(args.types),
         montage=read_montage(args.montage),
-        chosen=bool(args.picks or args.confounds),
         bipolar=args.bipolar,
         confounds=args.confounds or (),
     )
@@ -173,6 +172,7 @@ def _make_job(args: argparse.Namespace) -> "Job":
 def main(args: argparse.Namespace) -> int:
     """Run each file, and say what became of it."""
     from ..cohort.scheduling import as_paths, assign_folders, run_jobs
+    from .dropped import dropped
 
     job = _make_job(args)
     files = as_paths([file for name in args.files for file in _matches(name)])
@@ -189,6 +189,8 @@ def main(args: argparse.Namespace) -> int:
             state = "up to date" if outcome.reused else "written"
             tally = f"[{count}/{len(files)}] " if len(files) > 1 else ""
             print(f"{tally}{file.name}: {state} in {folders[file]}", flush=True)
+            for text in dropped(outcome.result):
+                print(f"  {text}", flush=True)
         else:
             failed.append(str(file))
             where = "" if str(file) in outcome.error else f"{file}: "

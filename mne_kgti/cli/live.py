@@ -68,7 +68,7 @@ def _open(args: argparse.Namespace) -> tuple[Any, Any, bool]:
     shell = (
         inst if is_file else mne.EvokedArray([[0.0]] * inst.info["nchan"], inst.info)
     )
-    prepare(shell, bads=args.bads, types={}, montage=montage, chosen=bool(args.picks))
+    prepare(shell, bads=args.bads, types={}, montage=montage)
     inst.info["bads"] = shell.info["bads"]
     return inst, shell.info, is_file
 

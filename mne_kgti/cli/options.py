@@ -22,6 +22,11 @@ _SETTINGS: dict[str, dict[str, Any]] = {
     "confounds": dict(
         nargs="+", metavar="NAME", help="channels to condition on, which are not nodes"
     ),
+    "keep": dict(
+        nargs="+",
+        metavar="STEP",
+        help="do not clean: timing, mains, glitches, drift, evoked, heart, or all",
+    ),
     "leakage": _SWITCH | dict(help="guard against zero-lag mixing (default: on)"),
     "unmix": _SWITCH | dict(help="unmix the sensors (default: where they are mixed)"),
     "kernel": dict(metavar="NAME", help="gaussian or exponential"),

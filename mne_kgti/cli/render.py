@@ -68,7 +68,7 @@ def _report(
     report = mne.Report(title="mne-kgti")
     if begin is not None:
         begin(report, inst)
-    kg.add_to_report(report, _as_given(results), inst.info)
+    kg.add_to_report(report, _as_given(results), inst.info, inst=inst)
     if bipolar:
         report.add_html(paragraph(_BIPOLAR), "Montage", tags=("connectivity",))
     return report_bytes(report)

@@ -114,7 +114,6 @@ def _fit(
             bads=args.bads,
             types={},
             montage=read_montage(args.montage),
-            chosen=bool(args.picks or args.confounds),
         ),
         overwrite=args.overwrite,
     )

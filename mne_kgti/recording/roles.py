@@ -101,8 +101,8 @@ def mark_by_signal(recording: Recording, sensors: Collection[str]) -> Recording:
         if own.sum() > 2:  # of two, neither is the usual one
             scaled[own] = off_scale(stack[:, own]) & (kind == "eeg")
             slow[own] = upsampled(stack[:, own], sfreq)
-            recording = set_aside(recording, scaled, "scale")
             recording = set_aside(recording, slow, "sampling rate")
+            recording = set_aside(recording, scaled, "scale")
     return recording
 
 

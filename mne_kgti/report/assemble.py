@@ -9,6 +9,7 @@ import mne
 
 from ..stats import Comparison
 from ..stats.sample import as_results
+from .cleaning import cleaning_items
 from .graphs import graph_items, model_items
 from .items import Item
 from .methods import methods_html
@@ -20,6 +21,7 @@ def add_to_report(
     results: Any,
     info: Any = None,
     *,
+    inst: Any = None,
     title: str = "Kernel connectivity",
     n_edges: int = 20,
     alpha: float = 0.05,
@@ -40,6 +42,8 @@ def add_to_report(
         :mod:`mne_kgti.stats`. A dict names conditions, groups and tests, in any mix.
     info : mne.Info | None
         The sensor positions, as for :func:`mne_kgti.viz.plot_degree`.
+    inst : Raw | Epochs | ndarray | None
+        The recording that was fitted, to show the lost samples on its traces.
     title : str
         The title of the section.
     n_edges : int
@@ -73,6 +77,7 @@ def add_to_report(
     def items() -> Iterator[Item]:
         if groups:
             yield from graph_items(groups, layout, n_edges)
+            yield from cleaning_items(groups, inst)
         for label, model in models.items():
             yield from model_items(label, model, layout)
         for label, test in tests.items():

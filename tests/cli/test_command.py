@@ -122,7 +122,7 @@ def test_interrupt(file, tmp_path, capsys, monkeypatch):
 def test_montage_matches_edf_spellings():
     raw = mne.io.RawArray(np.ones((2, 9)), mne.create_info(["Fc5.", "Fc6."], 9, "eeg"))
     montage = channels.read_montage("biosemi64")
-    channels.prepare(raw, bads=[], types={}, montage=montage, chosen=False)
+    channels.prepare(raw, bads=[], types={}, montage=montage)
     left, right = (channel["loc"][0] for channel in raw.info["chs"])
     assert raw.ch_names == ["Fc5.", "Fc6."] and left < 0 < right
 
