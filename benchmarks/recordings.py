@@ -7,6 +7,7 @@ recording and the faults of a measurement, each without regard to the others.
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+import faults
 import mne
 import numpy as np
 from cases import RATES, clips, cut
@@ -25,6 +26,15 @@ CHOICES = {
     "reference": [False, False, True],
     "filtered": [False, False, True],
 }
+# These come from a random stream of their own. An array gets none, since it carries no
+# events, channel types or amplifier; only EEG gets a stray channel.
+FAULTS = {
+    "instrument": ["matched", "matched", *faults.INSTRUMENTS],
+    "presses": [False, False, False, True],
+    "heart": [False, False, False, True],
+    "stray": ["none", "none", "pulse", "slow", "named", "loud noise"],
+}
+NO_FAULTS = {name: values[0] for name, values in FAULTS.items()}
 # Each is (low, high, whether it is drawn on a log scale).
 RANGES = {
     "nodes": (8, 64, True),
@@ -127,13 +137,38 @@ def draw_ingredients(rng):
     return drawn | dict(nodes=round(drawn["nodes"]), seconds=round(drawn["seconds"]))
 
 
-def measure(x, reference, made, rng):
-    """Mix the sources into channels, and add what an amplifier adds."""
+def draw_faults(made, rng):
+    drawn = {name: values[rng.integers(len(values))] for name, values in FAULTS.items()}
+    if made["container"] == "array":
+        return NO_FAULTS
+    return drawn if made["type"] == "eeg" else drawn | dict(stray="none")
+
+
+def mix(x, reference, made, rng):
+    """Mix the sources into channels."""
     n = len(x)
     neighbours = np.eye(n, k=1) + np.eye(n, k=-1)
     x = (np.eye(n) + made["neighbours"] * rng.uniform(0.3, 1, (n, n)) * neighbours) @ x
     if made["reference"]:
         x -= rng.uniform(0.3, 1) * reference
+    return x
+
+
+def add_faults(x, made, rng):
+    """Return the channels with their faults, any annotations, and any more channels."""
+    sfreq, marks, more = made["sfreq"], None, []
+    if made["presses"]:
+        x, marks = faults.presses(x, sfreq, rng)
+    if made["heart"]:
+        x, lead = faults.heartbeat(x, sfreq, rng)
+        more.append(("ECG", lead, "ecg"))
+    if made["stray"] != "none":
+        more.append((*faults.stray(made["stray"], x.shape[1], sfreq, rng), "eeg"))
+    return faults.INSTRUMENTS[made["instrument"]](x, sfreq, rng), marks, more
+
+
+def measure(x, made, rng):
+    """Add the noise of an amplifier, its rounding, and the user's filter."""
     x += made["noise"] * rng.standard_normal(x.shape, np.float32)
     if made["rounded"]:
         x = np.round(20 * x) / 20
@@ -142,23 +177,30 @@ def measure(x, reference, made, rng):
     return x
 
 
-def wrap(x, made, rng):
+def wrap(x, marks, more, made, rng):
     """Return the samples as a user would pass them, and the options that go along."""
     sfreq = made["sfreq"]
     if made["container"] == "array":
         return x, dict(sfreq=sfreq)
-    info = mne.create_info(len(x), sfreq, made["type"])
-    x = x * dict(mag=1e-13, grad=2e-12).get(made["type"], 1e-5)
+    names = [*map(str, range(len(x))), *(name for name, _, _ in more)]
+    types = [made["type"]] * len(x) + [kind for *_, kind in more]
+    info = mne.create_info(names, sfreq, types)
+    x = np.vstack([x, *(row for _, row, _ in more)])
+    x *= dict(mag=1e-13, grad=2e-12).get(made["type"], 1e-5)
     if made["container"] == "Raw":
-        return mne.io.RawArray(x, info, verbose="error"), {}
-    epochs = cut(x, int(rng.choice([1, 2, 5]) * sfreq))
-    return mne.EpochsArray(epochs, info, verbose="error"), {}
+        inst = mne.io.RawArray(x, info, verbose="error")
+    else:
+        epochs = cut(x, size := int(rng.choice([1, 2, 5]) * sfreq))
+        events = np.arange(len(epochs))[:, None] * [size, 0, 0] + [0, 0, 1]
+        inst = mne.EpochsArray(epochs, info, events, verbose="error")
+    return inst.set_annotations(marks, verbose="error"), {}
 
 
 def draw(seed, **fixed):
     """Return the recording of a seed. ``fixed`` overrides some of its ingredients."""
     rng = np.random.default_rng([2020, seed])
-    made = draw_ingredients(rng) | fixed
+    made, other = draw_ingredients(rng) | fixed, np.random.default_rng([2021, seed])
+    made |= draw_faults(made, other) | fixed
     n, sfreq = made["nodes"], made["sfreq"]
     x = background(made["background"], n + 1, made["seconds"] * sfreq, sfreq, rng)
     links = network(made["network"], n, rng)
@@ -166,7 +208,9 @@ def draw(seed, **fixed):
     sizes = np.clip(made["size"] * rng.uniform(0.75, 1.33, count), 0.25, 1.0)
     shapes = rng.choice(SHAPES if made["shape"] == "any" else ["linear"], count)
     lags = np.rint(rng.uniform(0.008, 0.045, count) * sfreq).astype(int)
-    x = measure(plant(x[:n], links, sizes, shapes, lags), x[n], made, rng)
-    truth = np.zeros((n, n), bool)
+    x = mix(plant(x[:n], links, sizes, shapes, lags), x[n], made, rng)
+    x, marks, more = add_faults(x, made, other)
+    x = measure(x, made, rng)
+    truth = np.zeros((n + (made["stray"] != "none"),) * 2, bool)
     truth[tuple(links.T)] = True
-    return Drawn(*wrap(x, made, rng), truth, made)
+    return Drawn(*wrap(x, marks, more, made, rng), truth, made)
