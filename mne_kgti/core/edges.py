@@ -46,6 +46,8 @@ class Evidence(NamedTuple):
         Positive where the source leads, by a measure that mixing cannot make.
     overlap : ndarray | float
         How far the pair's two directions act at the same lags, from 0 to 1.
+    entry : ndarray | float
+        The strength before the target's weaker sources were conditioned on.
     """
 
     strength: np.ndarray
@@ -54,6 +56,7 @@ class Evidence(NamedTuple):
     mixing: np.ndarray
     direction: np.ndarray | float = 0.0
     overlap: np.ndarray | float = 1.0
+    entry: np.ndarray | float = 0.0
 
 
 class Floor(NamedTuple):
@@ -138,7 +141,10 @@ def _leaks(
 
 
 def floor_of(
-    links: np.ndarray, mixing: np.ndarray, echo: np.ndarray | float = ECHO
+    links: np.ndarray,
+    mixing: np.ndarray,
+    echo: np.ndarray | float = ECHO,
+    entry: np.ndarray | float = 0.0,
 ) -> Floor:
     """Return the strength that imperfect measurement of some links could make.
 
@@ -162,6 +168,9 @@ def floor_of(
         The share of power that each pair shared at lag 0.
     echo : ndarray | float
         The share of the reverse link that can come back.
+    entry : ndarray | float
+        Where this is larger, it stands for S as a leg of a path. A parent's children
+        stand in for it, and so make its conditional strength look small.
 
     Returns
     -------
@@ -170,9 +179,10 @@ def floor_of(
     """
     links = np.ascontiguousarray(links, float)
     path, echoed = np.zeros_like(links), echo * links.T
+    legs = np.maximum(links, entry * (links > 0), order="C")
     for _ in range(_LONGEST_PATH):
-        near = np.maximum(links, path)
-        path = PATH * _weaker_legs(np.maximum(near, near.T, order="C"), links)
+        near = np.maximum(legs, path)
+        path = PATH * _weaker_legs(np.maximum(near, near.T, order="C"), legs)
     heard = np.ascontiguousarray(mixing + np.eye(len(links)))
     leak = _leaks(links, heard, np.add(path, echoed, order="C"), LEAK)
     np.fill_diagonal(leak, 0)
@@ -247,7 +257,8 @@ def decide(
     """
     strength, n = evidence.strength.clip(0), len(evidence.strength)
     links = strength * (evidence.pvalue < 1 / (n * n))
-    floor = floor_of(links * (guard is not None), evidence.mixing, echo_share(evidence))
+    links *= guard is not None
+    floor = floor_of(links, evidence.mixing, echo_share(evidence), evidence.entry)
     above = pvalue_above(evidence.pvalue, strength, floor.total)
     np.fill_diagonal(above, 1)
     asymmetric = np.zeros((n, n))

@@ -7,7 +7,7 @@ from .scores import Scores
 from .selection import Search
 
 
-def _by_node(values: np.ndarray, nodes: np.ndarray, reduce: np.ufunc) -> np.ndarray:
+def by_node(values: np.ndarray, nodes: np.ndarray, reduce: np.ufunc) -> np.ndarray:
     """Reduce the last axis over each node's channels. Other channels are left out."""
     order = np.flatnonzero(nodes >= 0)
     order = order[np.argsort(nodes[order], kind="stable")]
@@ -19,7 +19,7 @@ def merge_pairs(
     matrix: np.ndarray, nodes: np.ndarray, reduce: np.ufunc = np.add
 ) -> np.ndarray:
     """Reduce the last two axes from pairs of channels to pairs of nodes."""
-    return _by_node(_by_node(matrix, nodes, reduce).mT, nodes, reduce).mT
+    return by_node(by_node(matrix, nodes, reduce).mT, nodes, reduce).mT
 
 
 def weigh(
@@ -66,8 +66,8 @@ def weigh(
     members = np.bincount(nodes[nodes >= 0])
     shape = (n_targets, -1, len(nodes))
     added = -np.log1p(-scores.added.clip(0, 1 - 1e-9).reshape(shape))
-    added = _by_node(added, nodes, np.add)
-    single = _by_node(scores.single.reshape(shape).max(axis=1), nodes, np.maximum)
+    added = by_node(added, nodes, np.add)
+    single = by_node(scores.single.reshape(shape).max(axis=1), nodes, np.maximum)
     lost, n_features = np.log1p(scores.lost), added.shape[1]
     n_columns, n_products = np.moveaxis(scores.counts, 2, 0)
     dof = (n_rows - scores.size)[:, None]
@@ -90,9 +90,10 @@ def weigh(
     pvalue = len(tails) * np.min(tails, axis=0)
     linear = linear - redundancy * width / scale
     whole = whole - (redundancy + n_features - 1) * width / scale
-    pvalue = (members * _by_node(pvalue.T, nodes[:n_targets], np.minimum)).clip(0, 1)
+    whole -= n_products * search.product_price / scale
+    pvalue = (members * by_node(pvalue.T, nodes[:n_targets], np.minimum)).clip(0, 1)
     strength, linear = (
-        _by_node(m.T, nodes[:n_targets], np.add) for m in (whole, linear)
+        by_node(m.T, nodes[:n_targets], np.add) for m in (whole, linear)
     )
     for matrix, value in ((strength, 0), (linear, 0), (pvalue, 1)):
         np.fill_diagonal(matrix, value)

@@ -11,7 +11,7 @@ from ..guard import guard_pairs
 from ..significance import discoveries
 from . import spectra
 from .delay import best_lags
-from .evidence import merge_pairs, weigh
+from .evidence import by_node, merge_pairs, weigh
 from .fit import Fit, Watch, fit_targets
 from .strength import positive, strength_noise
 
@@ -154,7 +154,10 @@ def fit_graph(
     mixing = merge_pairs(mixing, nodes, np.maximum) * ~np.eye(len(members), dtype=bool)
     direction = merge_pairs(fit.direction, nodes)
     overlap = merge_pairs(fit.overlap, nodes, np.maximum)
-    evidence = edges.Evidence(strength, linear, pvalue, mixing, direction, overlap)
+    entry = by_node(np.log1p(fit.scores.entry.T), nodes, np.add)
+    evidence = edges.Evidence(
+        strength, linear, pvalue, mixing, direction, overlap, entry
+    )
 
     def guard(pairs: np.ndarray) -> np.ndarray:
         found = guard_pairs(

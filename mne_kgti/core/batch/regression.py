@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..features import CHANNEL, FEATURE, LAG, PARTNER
 from ..jit import compiled, compiled_fast
 
 
@@ -103,6 +104,14 @@ def add_column(model: Model, column: int, row: np.ndarray) -> None:
     for i in range(k):
         model.factor[k, i] = model.basis[i, column]
     add_term(model, row, model.energy[column], model.left[column])
+
+
+@compiled
+def name_term(model: Model, channel: int, feature: int, lag: int, partner: int) -> None:
+    """Say what the term that was added last is."""
+    term = model.terms[model.size[0] - 1]
+    term[CHANNEL], term[FEATURE], term[LAG] = channel, feature, lag
+    term[PARTNER], model.means[model.size[0] - 1] = partner, 0.0
 
 
 @compiled_fast

@@ -28,6 +28,8 @@ class Scores(NamedTuple):
         The largest autocorrelation of the residual.
     lost : ndarray, shape (T, N, 2)
         What the model loses without a node's linear terms, and without all its terms.
+    entry : ndarray, shape (T, N)
+        What a node's terms gained when they entered the model.
     counts : ndarray, shape (T, N, 2)
         A node's columns in the model, and its products.
     added, single : ndarray, shape (T, S)
@@ -44,6 +46,7 @@ class Scores(NamedTuple):
     unexplained: np.ndarray
     whiteness: np.ndarray
     lost: np.ndarray
+    entry: np.ndarray
     counts: np.ndarray
     added: np.ndarray
     single: np.ndarray
@@ -62,6 +65,7 @@ def empty_scores(moments: Moments, n_nodes: int, most: int) -> Scores:
         unexplained=np.zeros(n),
         whiteness=np.zeros(n),
         lost=np.zeros((n, n_nodes, 2)),
+        entry=np.zeros((n, n_nodes)),
         counts=np.zeros((n, n_nodes, 2)),
         added=np.zeros((n, n_series)),
         single=np.zeros((n, n_series)),
@@ -83,6 +87,7 @@ def _score_members(model: Model, nodes: np.ndarray, t: int, out: Scores) -> None
             linear[i] = owned[i] and not product and term[FEATURE] == 0
             n_columns += owned[i] and not product
             n_products += owned[i] and product
+            out.entry[t, node] += owned[i] * model.projection[i] ** 2 / model.rss[0]
         if node != nodes[t] and n_columns + n_products:
             out.counts[t, node, 0], out.counts[t, node, 1] = n_columns, n_products
             out.lost[t, node, 0] = lost_gain(model, inverse, linear) / model.rss[0]
