@@ -1,6 +1,7 @@
 """The steps of a ``KernelGraph`` fit: once for a recording, then for each part."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from .rate import Rate, choose_history, choose_rates
 from .steps import log_steps, record
 
 
-class _Pass(NamedTuple):
+class Pass(NamedTuple):
     """The recording at one working rate, and the indices of the bands fitted there."""
 
     data: Prepared
@@ -47,13 +48,15 @@ class Pipeline:
                 "transpose it."
             )
         self.recording, self.options = recording, options
-        self.channels = assign_roles(
-            recording, n_confounds, options.unmix, options.groups
-        )
-        self.rates = choose_rates(recording, self.channels, options)
+        self._assign(n_confounds)
+        self.rates = choose_rates(self.recording, self.channels, options)
         for rate in set(self.rates):
             self._refuse_misfit(rate)
-        self._passes: list[_Pass] = []
+        self._passes: list[Pass] = []
+
+    def _assign(self, n_confounds: int) -> None:
+        unmix, groups = self.options.unmix, self.options.groups
+        self.channels = assign_roles(self.recording, n_confounds, unmix, groups)
 
     def _refuse_misfit(self, rate: Rate) -> None:
         """Refuse too few samples or too many, before any is read."""
@@ -68,7 +71,7 @@ class Pipeline:
             "Pick fewer channels, or fit a part of the recording with tmin and tmax.",
         )
 
-    def _prepare(self, rate: Rate) -> _Pass:
+    def _prepare(self, rate: Rate) -> Pass:
         """Clean and unmix the whole recording at one rate."""
         channels, options = self.channels, self.options
         names, node_of = channels.node_names, channels.node_of
@@ -76,15 +79,19 @@ class Pipeline:
             data = prepare(self.recording, channels, rate, options.keep)
             times = spread_sample(span_times(data.spans), 2048, 1)
             refuse_copies(data.x[: len(node_of), times], [names[i] for i in node_of])
-            nodes = Nodes(
-                data.x, data.segments(), names, node_of, rate, options, data.redundancy
-            )
-        if options.unmix:
-            data.steps.append(dict(step="unmixing", n_channels=len(node_of)))
+            done = self._unmixed(data, rate, names, node_of)
         log_steps(data.steps)
-        return _Pass(
-            data, nodes, [i for i, own in enumerate(self.rates) if own == rate]
+        return done
+
+    def _unmixed(
+        self, data: Prepared, rate: Rate, names: Sequence[str], node_of: np.ndarray
+    ) -> Pass:
+        nodes = Nodes(
+            data.x, data.segments(), names, node_of, rate, self.options, data.redundancy
         )
+        if self.options.unmix:
+            data.steps.append(dict(step="unmixing", n_channels=len(node_of)))
+        return Pass(data, nodes, [i for i, own in enumerate(self.rates) if own == rate])
 
     def clean(self) -> None:
         """Clean and unmix the recording at every rate, unless that has been done."""
@@ -105,11 +112,8 @@ class Pipeline:
     def fit(self, part: Recording | None = None) -> tuple[Graph, FittedModel]:
         """Fit a part, or the whole recording. The model is that of the highest rate."""
         self.clean()
-        names, options, flat = (
-            self.channels.node_names,
-            self.options,
-            self._flat_in(part),
-        )
+        names, options = self._passes[0].nodes.names, self.options
+        flat = self._flat_in(part)
         fits = [
             nodes.fit(
                 data.segments(part) if part else None,
@@ -134,18 +138,28 @@ class Pipeline:
         diagnostics = record(steps) | fits[0].diagnostics
         if options.bands is not None:
             diagnostics["band_sfreqs"] = [rate.sfreq for rate in self.rates]
-        part = part or self.recording
-        graph = Graph(
+        bads = np.delete(names, fits[0].nodes).tolist()
+        graph = self._wrap(part or self.recording, names, bads, matrices, diagnostics)
+        rate = self._passes[0].nodes.rate
+        return graph, FittedModel(self.channels, rate, self.recording.sfreq, fits[0])
+
+    def _wrap(
+        self,
+        part: Recording,
+        names: Sequence[str],
+        bads: Sequence[str],
+        matrices: dict[str, np.ndarray],
+        diagnostics: dict[str, Any],
+    ) -> Graph:
+        return Graph(
             names=names,
-            bads=np.delete(names, fits[0].nodes).tolist(),
+            bads=bads,
             matrices=matrices,
             method="KernelGraph",
-            settings=options.settings,
+            settings=self.options.settings,
             n_samples=part.n_samples,
             sfreq=part.sfreq,
             n_epochs=len(part.epochs),
             diagnostics=diagnostics,
-            freqs=options.axis,
+            freqs=self.options.axis,
         )
-        rate = self._passes[0].nodes.rate
-        return graph, FittedModel(self.channels, rate, self.recording.sfreq, fits[0])

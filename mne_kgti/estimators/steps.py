@@ -40,6 +40,15 @@ SENTENCES = {
     "overlap": "Samples that epochs share were counted once.",
     "kept": "On request, these were not cleaned: {kinds}.",
     "confounds": "Every edge is conditioned on {channels}.",
+    "unmodelled": "Left out, since the forward model lacks them: {channels}.",
+    "locating": "{n_places} places with lagged dependence were located among "
+    "{n_points} points of the forward model, from {n_directions} combinations of the "
+    "sensors. A beamformer that nulls the other places gave each one's signal, and "
+    "p-values were multiplied to allow for the search.",
+    "crowded": "The search ended before it reached chance, so only the clearest places "
+    "were found.",
+    "regions": "Each link was shared among {n_regions} regions by the chance that its "
+    "ends lie in them, and its edge was given to the likeliest pair.",
     "unmixing": "{n_channels} channels were unmixed by symmetric whitening of their "
     "innovations.",
 }

@@ -111,7 +111,11 @@ class _Search:
         (sizes, whitener), (_, heard) = self.sizes(course), self.heard(target)
         weights = np.outer(whitener @ (sizes @ heard), heard)
         wanted = np.bincount(self.lagged.ravel(), weights.ravel(), len(course))
-        slope = self.signals @ (np.sign(course) * wanted).astype("f4")
+        # The fixed-point step of Hyvärinen (1999); the gradient alone overshoots.
+        course = course / course.std()
+        sign = np.tanh(course)
+        pull = sign * wanted - np.mean((1 - sign**2) * wanted) * course
+        slope = self.signals @ pull.astype("f4")
         return grid.best(slope[None, :, None] / np.linalg.norm(wanted))
 
     def climb(self, course: np.ndarray, positions: np.ndarray) -> tuple[Dipole, Dipole]:
@@ -135,7 +139,8 @@ class _Search:
 
     def remove(self, source: Dipole, target: Dipole) -> None:
         """Take what a link explains out of the innovations."""
-        (sizes, _), (field, heard) = self.sizes(self.course(source)), self.heard(target)
+        sizes, _ = self.sizes(self.course(source))
+        field, heard = self.heard(target)
         self.innovations -= np.outer(field, (sizes @ heard) @ sizes)
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, stats
+from scipy.spatial import KDTree
 
 from ..features import span_times
 from ..significance import discoveries
@@ -63,6 +64,11 @@ def centres(
     mean = weights @ positions
     square = weights @ np.vecdot(positions, positions) - np.vecdot(mean, mean)
     return mean, np.sqrt(square.clip(0))
+
+
+def grid_step(points: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """Return how far each position lies from its second nearest point of a grid."""
+    return KDTree(points).query(positions, [2])[0][:, 0]
 
 
 def _level(alpha: float, freedom: int) -> float:

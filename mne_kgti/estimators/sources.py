@@ -1,0 +1,61 @@
+"""``KernelGraph`` between the places in the brain that interact."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+import mne
+
+from ..recording.head import check_forward
+from ..recording.recording import Recording
+from .batch import KernelGraph
+from .containers import Graph
+from .options import check_options
+from .source_pipeline import Head, SourcePipeline
+
+
+class SourceGraph(KernelGraph):
+    """What the functions fit when given ``forward``. It takes ``KernelGraph``'s options.
+
+    See :func:`~mne_kgti.kernel_connectivity_sources` for the parameters.
+    """
+
+    def __init__(
+        self,
+        *,
+        forward: mne.Forward,
+        labels: Any = None,
+        noise_cov: mne.Covariance | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(**options)
+        self.forward, self.labels, self.noise_cov = forward, labels, noise_cov
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the options, those of ``KernelGraph`` among them."""
+        names = [*KernelGraph().get_params(), *Head._fields]
+        return {name: getattr(self, name) for name in names}
+
+    def __sklearn_clone__(self) -> Self:
+        return type(self)(**self.get_params())  # a forward model is too large to copy
+
+    def _pipeline(self, whole: Recording, parts: Sequence[Recording]) -> SourcePipeline:
+        check_forward(self.forward)
+        if whole.info is None:
+            raise TypeError(
+                "A forward model needs Raw or Epochs, to match its channels by name. "
+                "Wrap an array in mne.io.RawArray or mne.EpochsArray."
+            )
+        if self.groups:
+            raise ValueError("groups joins sensors. To join sources, pass labels.")
+        options = self.get_params()
+        head = Head(*(options.pop(name) for name in Head._fields))
+        return SourcePipeline(whole, check_options(options, whole.sfreq), head, parts)
+
+    def _fit(self, recording: Recording) -> None:
+        self._result = self._pipeline(recording, []).graph()
+        self.names_ = list(self._result.names)
+
+    def _fit_parts(
+        self, whole: Recording, parts: Sequence[Recording]
+    ) -> Iterator[Graph]:
+        return map(self._pipeline(whole, parts).graph, parts)
