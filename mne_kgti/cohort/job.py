@@ -8,7 +8,7 @@ import threading
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +19,7 @@ from tqdm import tqdm
 from .. import __version__
 from ..core.errors import describe
 from ..estimators.base import BaseGraph
+from ..estimators.sources import SourceGraph
 from ..formats.recordings import read_recording
 from ..functions.conditions import kernel_connectivity_conditions
 from ..functions.connectivity import kernel_connectivity
@@ -121,7 +122,8 @@ class Job:
             try:
                 with mne.use_log_level("warning"):
                     inst = self._read(file)
-                    results, reused = self._results(inst, file, folder, n_threads)
+                    job = self._for(file)
+                    results, reused = job._results(inst, file, folder, n_threads)
                     facts = self._facts(inst, results)
             except Exception as error:
                 if os.environ.get("MNE_KGTI_DEBUG"):
@@ -132,6 +134,12 @@ class Job:
         warned = list(dict.fromkeys(texts))
         result = self._arrange(results)
         return Outcome(file, result, reused, warned=warned, facts=facts, info=inst.info)
+
+    def _for(self, file: Path) -> "Job":
+        if not isinstance(self.model, SourceGraph):
+            return self
+        model = self.model.for_file(file)
+        return replace(self, model=model, also={**self.also, **model.digests()})
 
     def _facts(self, inst: Any, results: Results) -> dict[str, float]:
         fits = [found[self._measures()[0]] for found in results.values()]

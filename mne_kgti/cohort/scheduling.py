@@ -193,7 +193,9 @@ def run_cohort(
     verbose : bool | str | int | None
         MNE's log level for this call.
     **options
-        Any option of the estimator, in place of its own.
+        Any option of the estimator, in place of its own. ``forward``, ``labels`` and
+        ``noise_cov`` fit as :func:`kernel_connectivity_sources` does; each may be a
+        function that takes a file's path and returns that subject's.
 
     Returns
     -------

@@ -181,4 +181,4 @@ def good_nodes(con: Any) -> np.ndarray:
     """Return the mask of the nodes of a result that took part in the fit."""
     bads = set(json.loads(con.attrs.get("bads", "[]")))
     names = json.loads(con.attrs.get("fitted_names", "null")) or con.names
-    return np.array([str(name) not in bads for name in names])
+    return np.array([str(name) not in bads for name in names], bool)

@@ -1,4 +1,4 @@
-"""The steps of a fit in source space: clean the sensors, locate, then fit the places."""
+"""A fit in source space: clean the sensors, locate the places, then fit those."""
 
 import json
 from collections.abc import Sequence
@@ -17,7 +17,6 @@ from ..recording.head import gain_of, noise_of, positions_of, regions_of, within
 from ..recording.recording import Recording
 from .channels import assign_roles
 from .containers import CARRIED, Graph
-from .nodes import Nodes
 from .options import Options
 from .pipeline import Pass, Pipeline
 from .preparation import Prepared, prepare
@@ -26,7 +25,7 @@ from .rate import Rate
 from .steps import log_steps, record
 
 # Conditions are searched apart, so that a link that reverses between them is found.
-# Each adds to the level of chance, so more parts than this, such as windows, are pooled.
+# Each adds to the level of chance, so more parts, such as windows, are pooled.
 _MOST_CONDITIONS = 6
 
 

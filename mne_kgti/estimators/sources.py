@@ -1,11 +1,13 @@
 """``KernelGraph`` between the places in the brain that interact."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any, Self
 
 import mne
 
-from ..recording.head import check_forward
+from ..core.sources.scan import RESOLUTION
+from ..recording.head import check_forward, digest, positions_of, regions_of
 from ..recording.recording import Recording
 from .batch import KernelGraph
 from .containers import Graph
@@ -14,7 +16,7 @@ from .source_pipeline import Head, SourcePipeline
 
 
 class SourceGraph(KernelGraph):
-    """What the functions fit when given ``forward``. It takes ``KernelGraph``'s options.
+    """What the functions fit when they are given ``forward``.
 
     See :func:`~mne_kgti.kernel_connectivity_sources` for the parameters.
     """
@@ -37,6 +39,23 @@ class SourceGraph(KernelGraph):
 
     def __sklearn_clone__(self) -> Self:
         return type(self)(**self.get_params())  # a forward model is too large to copy
+
+    def for_file(self, file: Path) -> Self:
+        """Return the estimator for a file, where a part of the head is a function."""
+        options = self.get_params()
+        own = {k: options[k](file) for k in Head._fields if callable(options[k])}
+        return type(self)(**options | own)
+
+    def digests(self) -> dict[str, str]:
+        """Return a checksum of each part of the head, to tell when one has changed."""
+        check_forward(self.forward)
+        forward = self.forward
+        parts = dict(
+            forward=[forward.ch_names, forward["sol"]["data"], positions_of(forward)],
+            labels=self.labels and regions_of(forward, self.labels, RESOLUTION / 2),
+            noise_cov=self.noise_cov and [self.noise_cov.ch_names, self.noise_cov.data],
+        )
+        return {name: digest(part or []) for name, part in parts.items()}
 
     def _pipeline(self, whole: Recording, parts: Sequence[Recording]) -> SourcePipeline:
         check_forward(self.forward)

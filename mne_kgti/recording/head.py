@@ -1,6 +1,7 @@
 """Unpack a forward model, a noise covariance and an atlas into arrays."""
 
-from collections.abc import Mapping, Sequence
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -44,6 +45,11 @@ def within(forward: mne.Forward, recording: Recording, n_confounds: int) -> Reco
     return replace(
         recording, marked=recording.marked | absent, steps=(*recording.steps, step)
     )
+
+
+def digest(arrays: Iterable[Any]) -> str:
+    """Return a checksum of some arrays or lists."""
+    return hashlib.sha256(b"".join(np.asarray(a).tobytes() for a in arrays)).hexdigest()
 
 
 def gain_of(forward: mne.Forward, names: Sequence[str]) -> np.ndarray:

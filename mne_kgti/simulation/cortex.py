@@ -8,6 +8,7 @@ import mne
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from ..recording.head import gain_of
 from .cortex_activity import PATCH_RADIUS, linked_activity, rhythms, travelling
 from .cortex_head import Anatomy, anatomy, conductor, template_head
 from .links import check_counts, check_positive
@@ -112,12 +113,11 @@ def _true_gain(
     dipoles = dict(rr=head.points[vertices], nn=head.normals[vertices])
     space = mne.setup_volume_source_space(pos=dipoles)
     forward = mne.make_forward_solution(info, trans, space, bem)
-    rows = [forward.ch_names.index(name) for name in info.ch_names]
-    free = forward["sol"]["data"][rows].reshape(len(rows), -1, 3)
+    free = gain_of(forward, info.ch_names)
     # A vertex that the coarse skull leaves outside is silent.
-    gain, inside = np.zeros((len(rows), len(vertices))), forward["src"][0]["vertno"]
+    gain, inside = np.zeros((len(free), len(vertices))), forward["src"][0]["vertno"]
     gain[:, inside] = np.vecdot(free, forward["src"][0]["nn"][inside])
-    return gain * rng.normal(1, _GAIN_ERROR, (len(rows), 1))
+    return gain * rng.normal(1, _GAIN_ERROR, (len(free), 1))
 
 
 def _power(data: np.ndarray, types: np.ndarray) -> np.ndarray:

@@ -131,7 +131,7 @@ def graphs_of(con: Any, key: str = "data") -> np.ndarray:
     else:
         values = np.array(con.get_data("dense"), dtype=float)
     last = map(len, axes_of(con).values())
-    values = values.reshape(-1, con.n_nodes, con.n_nodes, *last)
+    values = values.reshape(count_graphs([con]), con.n_nodes, con.n_nodes, *last)
     good = good_nodes(con)
     values[:, ~np.outer(good, good) | np.eye(len(good), dtype=bool)] = np.nan
     return values

@@ -90,7 +90,7 @@ def plot_brain(
     names = make_layout(panels[0].names, info, "circle").names
     marked = highlighted(names, highlight)
     points = (_in_template(names, panels[0], info, pos, trans) - _CENTRE) / _UNIT
-    reach = max(1.0, np.nanmax(np.abs(points)) + 0.05)
+    reach = max(1.0, np.nanmax(np.abs(points), initial=0) + 0.05)
     canvases = [
         Canvas(_project(names, points, view), show_names, 3.7, extent=reach)
         for view in views
@@ -138,6 +138,8 @@ def _in_template(
     names: list[str], panel: Panel, info: mne.Info | None, pos: Any, trans: Any
 ) -> np.ndarray:
     """Return each node's MNI position in metres; NaN where it has none."""
+    if not names:  # no place was located
+        return np.empty((0, 3))
     if pos is not None:
         points, in_head = explicit_positions(names, pos), False
     elif panel.positions:
@@ -178,7 +180,7 @@ def _head_to_template(trans: Any) -> mne.Transform:
 def _project(names: list[str], points: np.ndarray, view: str) -> Layout:
     _, plane, sides = _VIEWS[view]
     xy, parked = points[:, plane], np.isnan(points[:, 0])
-    floor = min(np.nanmin(xy[:, 1]), -1.0) - 0.2
+    floor = np.nanmin(xy[:, 1], initial=-1.0) - 0.2
     xy[parked] = [(x, floor) for x in np.linspace(-0.9, 0.9, parked.sum())] or 0
     spacing = 0.2 if len(names) <= 20 else 0.13
     return Layout(names, xy, "brain", parked, spacing, sides)

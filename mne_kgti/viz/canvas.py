@@ -42,7 +42,7 @@ class Canvas:
         self.zoom = max(1.0, 3.7 / self.inches) if count <= 20 else 1.0
         self.dot *= self.zoom
         self.name_height = height = self.zoom * label_height(layout)
-        widest = max(label_width(name, height) for name in layout.names)
+        widest = max((label_width(name, height) for name in layout.names), default=0)
         margin = self.radius + 1.4 * height
         if layout.kind == "circle" and show_names is not False:
             margin = self.radius + max(widest, height) + 0.04
@@ -51,9 +51,9 @@ class Canvas:
         x, y = reach.get(layout.kind, (1.0, 0.2))
         if extent is not None:
             x = y = extent + margin
-        self.half_width = max(np.abs(layout.xy[:, 0]).max() + margin, x)
-        self.top = max(layout.xy[:, 1].max() + margin, y)
-        self.bottom = min(layout.xy[:, 1].min() - margin, -y)
+        self.half_width = max(np.abs(layout.xy[:, 0]).max(initial=0) + margin, x)
+        self.top = max(layout.xy[:, 1].max(initial=-y) + margin, y)
+        self.bottom = min(layout.xy[:, 1].min(initial=y) - margin, -y)
         self._size_key_text(self.inches)
         if layout.sides:
             self.top += 1.2 * self.text

@@ -86,7 +86,7 @@ def _angles(members: Mapping[str, list[int]]) -> tuple[np.ndarray, float]:
     for nodes in members.values():
         slots[nodes] = start + np.arange(len(nodes))
         start += len(nodes) + gap
-    step = 2 * np.pi / (count + gap * len(members))
+    step = 2 * np.pi / max(count + gap * len(members), 1)
     return slots * step, step
 
 

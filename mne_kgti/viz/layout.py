@@ -110,7 +110,7 @@ def _ring(count: int) -> np.ndarray:
 
 
 def _circle(names: list[str]) -> Layout:
-    spacing = min(2 * np.pi / len(names), 0.45)
+    spacing = min(2 * np.pi / max(len(names), 1), 0.45)
     parked = np.zeros(len(names), bool)
     return Layout(names, _ring(len(names)), "circle", parked, spacing)
 

@@ -92,7 +92,7 @@ def matrix_size(names: Sequence[str], n_panels: int) -> tuple[float, float]:
     """Return the size of a matrix panel with its labels, in inches."""
     # A wide figure is shrunk to fit the page, and its text with it.
     side = float(np.clip(0.115 * len(names), 2.4, 4.2 if n_panels <= 2 else 2.4))
-    side += 0.065 * max(len(shorten(name)) for name in names)
+    side += 0.065 * max((len(shorten(name)) for name in names), default=0)
     return side + 1.55, side + 0.85
 
 
@@ -115,6 +115,9 @@ def draw_matrix(
     chance: float = 0.0,
 ) -> None:
     """Draw one matrix, faint below ``chance``, with a colour bar if it has a label."""
+    if not names:  # no place was located
+        ax.set_axis_off()
+        return
     matrix = matrix.copy()
     np.fill_diagonal(matrix, np.where(missing_nodes(matrix), np.nan, 0))
     image = ax.imshow(
@@ -139,7 +142,7 @@ def draw_matrix(
         handles = [*handles, Patch(fc=MISSING, label="Bad or absent")]
     if handles:
         # Under the tick labels and the axis label, whatever the size of the axes.
-        depth = 1 if upright else max(len(shorten(name)) for name in names)
+        depth = 1 if upright else max((len(shorten(name)) for name in names), default=0)
         add_legend(
             ax,
             handles,

@@ -131,7 +131,7 @@ def plot_flow(
         label = "Sent − received"
         values = [mean_present(metrics.net_flow(p.graphs), 0) for p in panels]
     # A node sums its pairs, whose chance values add as independent ones do.
-    chances = [panel.chance * np.sqrt(len(panel.names) - 1) for panel in panels]
+    chances = [panel.chance * np.sqrt(len(panel.names[1:])) for panel in panels]
     tops = scale_tops(values, scale, vmax, max(chances))
     canvas = Canvas(panels[0].layout(info, pos), show_names)
     figure, grid = canvas.axes(axes, len(panels), n_cols)

@@ -196,7 +196,8 @@ def unfold(con: Any, key: str = "data") -> np.ndarray:
     n_nodes = con.n_nodes if is_result(con) else data.shape[-1]
     if is_result(con):
         n_times = len(con.times) if "times" in con.dims else 1
-        data = data.reshape(con.n_epochs or 1, n_nodes, n_nodes, -1, n_times)
+        n_bands = len(con.freqs) if "freqs" in con.dims else 1
+        data = data.reshape(con.n_epochs or 1, n_nodes, n_nodes, n_bands, n_times)
         data = data.transpose(3, 4, 0, 1, 2)
     else:
         data = data.reshape(1, 1, -1, n_nodes, n_nodes)
