@@ -48,6 +48,11 @@ class SeizureFiles:
         return {"nodes.csv": self._nodes, "node_course.csv": self._course}
 
     def _rankings(self, epochs: mne.BaseEpochs) -> Rankings:
+        if unknown := set(self.highlight or ()) - set(epochs.ch_names):
+            raise ValueError(
+                f"--highlight names {', '.join(sorted(unknown))}, but the channels are "
+                f"{', '.join(epochs.ch_names)}."
+            )
         if self._last is None or self._last[0] is not epochs:
             self._last = epochs, rank_seizures(epochs, **self.options)
         return self._last[1]

@@ -9,12 +9,19 @@ import mne
 import numpy as np
 from mne.utils import warn
 
-from ..core.resources import require_memory
+from ..core.resources import (
+    MANY_CHANNELS,
+    blas_threads,
+    count_threads,
+    require_memory,
+    thread_map,
+)
 from ..estimators.base import BaseGraph
+from ..estimators.batch import KernelGraph
 from ..estimators.containers import Graph, stack_times
 from ..estimators.progress import progress
 from ..recording.cutting import Windows, as_chunk, plan_windows, usable
-from ..recording.recording import Recording
+from ..recording.recording import BLOCK_VALUES, Recording
 from .common import fresh_estimator
 
 
@@ -28,22 +35,30 @@ def fit_windows(
     model: BaseGraph, whole: Recording, parts: Sequence[Recording]
 ) -> Iterator[Graph | None]:
     """Fit each part, giving None for one that cannot be fitted, unless none can."""
-    least = max(part.n_samples for part in parts) // 2
+    longest, n_channels = max(part.n_samples for part in parts), len(whole.names)
+    # Whole fits share the cores better than the steps of one do, where memory allows.
+    small = n_channels <= MANY_CHANNELS and n_channels * longest <= BLOCK_VALUES
+    n_threads = 1
+    if small and isinstance(model, KernelGraph):
+        n_threads = min(count_threads(model.n_jobs), len(parts))
+    if n_threads > 1:
+        model = fresh_estimator(model, n_jobs=1)
     fit, errors = model._part_fitter(whole), []
 
-    def attempt(part: Recording) -> Graph | None:
-        if (checked := usable(part, least)) is None:
+    def attempt(part: Recording | None) -> Graph | None:
+        if part is None:
             return None
         try:
-            return _with_flat(fit(checked), checked, whole)
+            return _with_flat(fit(part), part, whole)
         except ValueError as error:
             errors.append((part.n_samples, str(error)))
             return None
 
-    any_fitted = False
-    for graph in map(attempt, parts):
-        any_fitted |= graph is not None
-        yield graph
+    any_fitted, checked = False, (usable(part, longest // 2) for part in parts)
+    with blas_threads(1):
+        for graph in thread_map(attempt, checked, n_threads):
+            any_fitted |= graph is not None
+            yield graph
     if errors and not any_fitted:
         raise ValueError(f"A whole window cannot be fitted: {max(errors)[1]}")
 

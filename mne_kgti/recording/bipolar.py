@@ -30,7 +30,8 @@ Pairs = list[tuple[str, str]]
 
 
 def _short(name: str) -> str:
-    return _NAME.sub(r"\1", name, count=1).strip()
+    match = _NAME.fullmatch(name)
+    return match[1] if match else name
 
 
 def _scalp_pairs(names: Sequence[str]) -> Pairs:

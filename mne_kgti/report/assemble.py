@@ -7,6 +7,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 import mne
 
+from ..estimators.progress import progress
 from ..stats import Comparison
 from ..stats.sample import as_results
 from .cleaning import cleaning_items
@@ -93,8 +94,8 @@ def add_items(report: mne.Report, items: Iterable[Item], **options: Any) -> None
     try:
         # Everything is drawn first, so that an error leaves the report as it was.
         with plt.ioff(), plt.rc_context({"figure.max_open_warning": 0}):
-            items = list(items)
-        for item in items:
+            items = list(progress(items, "Drawing"))
+        for item in progress(items, "Report"):
             item.add_to(report, **options)
     finally:
         for number in set(plt.get_fignums()) - before:

@@ -5,8 +5,10 @@ import mne_connectivity as mc
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import signal
 
 import mne_kgti as kg
+from mne_kgti.estimators import pipeline
 
 INFO = mne.create_info(4, 100.0, "seeg")
 
@@ -72,6 +74,52 @@ def test_a_reference_electrode_stays_a_node():
 def test_a_window_that_is_too_short_is_an_error(raw):
     with pytest.raises(ValueError, match=r"window cannot be fitted.*samples"):
         kg.kernel_connectivity_windows(raw, window=0.1)
+
+
+def test_a_window_that_fails_is_nan_and_costs_no_second_cleaning(raw, monkeypatch):
+    fit, prepare, cleanings = pipeline.Pipeline.fit, pipeline.prepare, []
+
+    def failing(self, part):
+        if part.spans[0].start == 1000:
+            raise np.linalg.LinAlgError("Singular matrix")
+        return fit(self, part)
+
+    monkeypatch.setattr(pipeline.Pipeline, "fit", failing)
+    monkeypatch.setattr(
+        pipeline, "prepare", lambda *args: cleanings.append(1) or prepare(*args)
+    )
+    with pytest.warns(RuntimeWarning, match="1 of 6 windows are lost"):
+        con = kg.kernel_connectivity_windows(raw, window=10, step=10)
+    assert json.loads(con.attrs["lost"]) == [15] and len(cleanings) == 1
+
+
+def test_windows_do_not_depend_on_the_threads(raw):
+    one, two = (
+        kg.kernel_connectivity_windows(raw, window=10, measure="strength", n_jobs=n)
+        for n in (1, 2)
+    )
+    assert_array_equal(one.get_data(), two.get_data())
+
+
+def test_half_a_second_at_one_kilohertz_shows_a_strong_link():
+    x = np.random.default_rng(0).normal(size=(4, 3000))
+    x[1] += 2 * np.roll(x[0], 12)
+    con = kg.kernel_connectivity_windows(x, sfreq=1000, window=0.5, step=0.5)
+    assert (con.get_data("dense")[0, 1] > 0).all()
+
+
+def test_a_map_shows_when_and_at_what_frequency_a_link_acts():
+    x = np.random.default_rng(0).normal(size=(3, 6000))
+    pole = 0.9 * np.exp(2j * np.pi * 20 / 100)
+    x[0] = signal.lfilter([0.3], np.poly([pole, pole.conj()]), x[0])
+    x[1, 3000:] += 0.8 * x[0, 2998:-2]
+    con = kg.kernel_connectivity_windows(
+        x, sfreq=100, window=15, step=15, freqs=np.arange(4, 45, 2)
+    )
+    assert isinstance(con, mc.SpectroTemporalConnectivity)
+    own = con.get_data("dense")[0, 1]
+    assert not own[:, :2].any()
+    assert_allclose(np.array(con.freqs)[own[:, 2:].argmax(axis=0)], 20, atol=2)
 
 
 def test_snapshots_are_those_of_one_unbroken_run(raw):
