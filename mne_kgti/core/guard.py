@@ -22,6 +22,9 @@ from .resources import thread_map
 TILT = 1.1  # u, which makes about one turn over the bulk of the samples
 MAX_BLOCKS = 160  # more would gain no power
 MIN_BLOCK = 24  # samples, so that neighbouring blocks are nearly independent
+# Short data take shorter blocks. With the four of half a second at 1 kHz, a t test
+# passes no link of any strength; with these, 95% of links of 2 SD, and no more mixing.
+FEWEST_BLOCKS = 50
 WHITENING_FLOOR = 1e-4  # the common filter leaves bands that are this empty alone
 
 _PIECE = 512  # samples that stay in the cache together
@@ -201,7 +204,8 @@ def guard_pairs(
     whitener = filters.common_filter(gram, WHITENING_FLOOR)
     rows = usable_spans(spans, max(n_lags, gram.shape[1] - 1))
     white, times = filters.filter_rows(x, whitener, rows), span_times(rows)
-    n_blocks = max(2, min(MAX_BLOCKS, len(times) // max(MIN_BLOCK, n_lags)))
+    n_blocks = min(MAX_BLOCKS, len(times) // max(MIN_BLOCK, n_lags))
+    n_blocks = max(n_blocks, min(FEWEST_BLOCKS, len(times)))
     firsts = np.arange(n_blocks) * len(times) // n_blocks
     edges = np.append(times[firsts], times[-1] + 1)
     patterns = lag_patterns(whitener[0], n_lags).T
