@@ -106,7 +106,7 @@ def test_half_a_second_at_one_kilohertz_shows_a_strong_link():
     x[1] += 2 * np.roll(x[0], 12)
     con = kg.kernel_connectivity_windows(x, sfreq=1000, window=0.5, step=0.5)
     assert (con.get_data("dense")[0, 1] > 0).mean() > 0.5
-    assert np.count_nonzero(con.get_data().any(axis=1)) == 1
+    assert np.argwhere(con.get_data("dense").any(axis=2)).tolist() == [[0, 1]]
 
 
 def test_a_map_shows_when_and_at_what_frequency_a_link_acts():
