@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.prepare.reference import average_reference
+from ..core.prepare.reference import LEAST_EEG, average_reference
 from ..recording.recording import Recording
 
-_LEAST_EEG = 4  # fewer channels cannot spare the dimension that a reference costs
 SCALP_TYPES = ("eeg", "csd", "mag", "grad")
 INTRACRANIAL_TYPES = ("seeg", "ecog", "dbs")
 
@@ -67,6 +66,20 @@ def _nodes(
     return tuple(index), np.array([index[node] for node in label.values()], int)
 
 
+def reference_electrode(recording: Recording, eeg: np.ndarray) -> np.ndarray:
+    """Return the mask of the ``eeg`` channel that re-referencing to it has left zero.
+
+    In the average reference it is a signal like the others.
+    """
+    referenced = recording.info is not None and recording.info["custom_ref_applied"]
+    if not (referenced and recording.spans and eeg.sum() >= LEAST_EEG):
+        return eeg & False
+    first = recording.spans[0]
+    sample = recording.read(first._replace(stop=first.start + 1))[:, 0]
+    zero = eeg & recording.flat & (sample == 0)
+    return zero & (zero.sum() == 1)
+
+
 def assign_roles(
     recording: Recording,
     n_confounds: int,
@@ -77,12 +90,7 @@ def assign_roles(
     types, good = np.array(recording.types), recording.good
     is_node = np.arange(len(types)) < len(types) - n_confounds
     eeg = (types == "eeg") & is_node & ~recording.marked & unmix
-    # Re-referencing to one electrode leaves it flat. It is a signal like the others.
-    referenced = recording.info is not None and recording.info["custom_ref_applied"]
-    if referenced and (eeg & recording.flat).sum() == 1 and eeg.sum() >= _LEAST_EEG:
-        first = recording.spans[0]
-        sample = recording.read(first._replace(stop=first.start + 1))
-        good = good | (eeg & (sample[:, 0] == 0))
+    good = good | reference_electrode(recording, eeg)
     eeg &= good
     used = np.flatnonzero(good)
     node_names, node_of = _nodes(recording.names[: is_node.sum()], groups)
@@ -96,7 +104,7 @@ def assign_roles(
         names=recording.names,
         used=used,
         n_confounds=int((good & ~is_node).sum()),
-        eeg=np.flatnonzero(eeg[used] & (eeg.sum() >= _LEAST_EEG)),
+        eeg=np.flatnonzero(eeg[used] & (eeg.sum() >= LEAST_EEG)),
         node_names=node_names,
         node_of=node_of,
     )

@@ -17,7 +17,7 @@ import numpy as np
 from ..core.files import write_files
 from ..recording.feed import Feed
 from .checkpoint_v1 import entries_from_v1
-from .online_options import OnlineOptions, find_learner
+from .online_options import OnlineOptions, Roles, find_learner
 from .running_model import RunningModel, Snapshot
 
 FORMAT, VERSION = "mne-kgti checkpoint", 2
@@ -99,15 +99,18 @@ def _restore(header: dict[str, Any], arrays: Entries) -> RunningModel:
         raise ValueError("The arrays are not those that the header lists.")
     options = _rebuild(OnlineOptions, "options", entries)
     feed = _rebuild(Feed, "feed", entries)
+    roles = _rebuild(Roles, "roles", entries)
     model = RunningModel(
         names=entries["names"],
         sfreq=entries["sfreq"],
         options=options,
+        roles=roles,
+        steps=entries["steps"],
         scales=entries["scales"],
         feed=feed,
         learner=_rebuild(find_learner(options.algorithm), "learner", entries),
         history=_rebuild(tuple[Snapshot, ...], "history", entries),
-        settings=options.settings(entries["names"], feed.used, entries["sfreq"]),
+        settings=options.settings(entries["names"], feed.used, entries["sfreq"], roles),
     )
     model.graph(options.threshold)  # parts that do not fit together fail here
     return model

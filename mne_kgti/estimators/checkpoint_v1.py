@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ..core.online.tracker.upgrade import tracker_from_v1
+
 
 def _leaves(
     node: dict[str, Any], name: str, arrays: dict[str, np.ndarray]
@@ -34,4 +36,12 @@ def entries_from_v1(
     for index in range(entries["history"]):
         for place, key in enumerate(("n_samples", "strength", "sizes")):
             entries[f"history.{index}.{key}"] = entries[f"history.{index}.{place}"]
+    # Version 1 worked at the recorded rate, and did not store the channels' types.
+    entries["steps"] = []
+    unknown = np.zeros(len(entries["names"]), bool)
+    roles = dict(pooling=1, eeg=unknown, reference=unknown, timed=False, known=False)
+    entries |= {f"roles.{key}": value for key, value in roles.items()}
+    if entries["options.algorithm"] != "paper":
+        old = {name.removeprefix("learner."): v for name, v in entries.items()}
+        entries |= {f"learner.{key}": v for key, v in tracker_from_v1(old).items()}
     return entries

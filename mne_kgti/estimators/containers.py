@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import mne_connectivity as mc
@@ -121,6 +122,22 @@ def _carry(con: Any, known: Container[str], values: Callable[[str], np.ndarray])
     return con
 
 
+@lru_cache(maxsize=2)
+def _blank(n_nodes: int) -> mc.Connectivity:
+    return mc.Connectivity(np.zeros(n_nodes**2), n_nodes=n_nodes)
+
+
+def _connectivity(data: np.ndarray, options: dict[str, Any]) -> mc.Connectivity:
+    """Fill a copy of a blank result: the constructor names every pair, and is slow."""
+    if "events" in options or "metadata" in options:
+        return mc.Connectivity(data, **options)
+    con = _blank(options["n_nodes"]).copy()
+    con.xarray.values = data
+    con.attrs.update(options)
+    con.attrs["node_names"] = con.attrs.pop("names")
+    return con
+
+
 def to_connectivity(
     graph: Graph, measure: str, recording: Recording | None = None
 ) -> mc.Connectivity | mc.SpectralConnectivity:
@@ -129,7 +146,7 @@ def to_connectivity(
     if recording is not None and len(recording.epochs) == 1:
         options |= _with_events(recording, recording.epochs)
     if graph.freqs is None:
-        con = mc.Connectivity(_raveled(graph, measure), **options)
+        con = _connectivity(_raveled(graph, measure), options)
     else:
         con = mc.SpectralConnectivity(
             _raveled(graph, measure), freqs=list(graph.freqs), **options

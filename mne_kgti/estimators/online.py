@@ -16,7 +16,7 @@ from ..recording.recording import Recording
 from .base import BaseGraph
 from .checkpoint import read_checkpoint, write_checkpoint
 from .containers import Graph
-from .online_options import PRESETS, OnlineOptions, plain
+from .online_options import PRESETS, OnlineOptions, find_learner, plain
 from .progress import progress
 from .running_model import RunningModel
 
@@ -131,6 +131,10 @@ class OnlineKernelGraph(BaseGraph):
         if not isinstance(name, str) or name not in PRESETS:
             raise ValueError(f"name must be one of {tuple(PRESETS)}, got {name!r}.")
         return cls(**PRESETS[name] | overrides)
+
+    @property
+    def _measures(self) -> tuple[str, ...]:  # type: ignore[override]
+        return BaseGraph._measures + find_learner(self.algorithm).extra_measures
 
     def _options(self) -> OnlineOptions:
         return OnlineOptions(

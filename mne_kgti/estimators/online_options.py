@@ -1,19 +1,20 @@
 """The presets of the online estimator, and the checking of its options."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from ..core.features import Kernel
-from ..core.kernels import check_kernel
 from ..core.online.learner import Learner, Settings
 from ..core.online.paper.algorithm import Paper
 from ..core.online.tracker.algorithm import Tracker
+from ..core.prepare.rate import reach_ratio
 from .base import REACH_SAMPLES, REACH_SECONDS
+from .options import check_flag, checked_kernel, require, within
 
 ALGORITHMS: dict[str, type[Learner]] = dict(whitened=Tracker, paper=Paper)
 # These options may change between chunks; the others shape what has been learnt.
@@ -36,30 +37,24 @@ PRESETS: dict[str, dict[str, Any]] = {
     ),
 }
 
-# What each option must be: in words, and as a test of one value.
-_RULES: dict[str, tuple[str, Callable[[Any], Any]]] = {
-    "bandwidth": ("a positive number", lambda v: 0 < v < np.inf),
-    "coherence": ("a number between 0 and 1", lambda v: 0 < v < 1),
-    "step_size": ("a positive number", lambda v: 0 < v < np.inf),
-    "sparsity": ("zero or a positive number", lambda v: 0 <= v < np.inf),
-    "threshold": ("zero or a positive number", lambda v: v >= 0),
-    "n_lags": (
-        f"a whole number from 1 to {MAX_LAGS}",
-        lambda v: isinstance(v, int | np.integer) and 1 <= v <= MAX_LAGS,
-    ),
+_ZERO = -np.finfo(float).tiny  # a lower limit that lets 0 itself pass
+# What each value of an option must be: in words, and as the arguments of `within`.
+_RULES: dict[str, tuple[str, float, float, Any]] = {
+    "step_size": ("a positive number", 0, np.inf, Real),
+    "sparsity": ("zero or a positive number", _ZERO, np.inf, Real),
+    "threshold": ("zero or a positive number", _ZERO, np.inf, Real),
+    "n_lags": (f"a whole number from 1 to {MAX_LAGS}", 0, MAX_LAGS + 1, Integral),
 }
 
 
 def per_node(name: str, value: Any, n_nodes: int, several: bool = False) -> np.ndarray:
-    """Check an option, and return it as (nodes,), or as (nodes, several)."""
+    """Return an option as (nodes,), checked, or a kernel's as (nodes, several)."""
     values = np.array(value, dtype=object)
-    for item in values.flat:
-        if name == "kernel":
-            check_kernel(item)
-        elif isinstance(item, bool) or not (
-            isinstance(item, Real) and _RULES[name][1](item)
-        ):
-            raise ValueError(f"{name} must be {_RULES[name][0]}, got {item!r}.")
+    if not several:
+        wanted, *limits = _RULES[name]
+        for item in values.flat:
+            never = name == "threshold" and item == np.inf
+            require(never or within(item, *limits), name, item, wanted)
     nested = (
         several and values.ndim == 2 and values.size and len(values) in (1, n_nodes)
     )
@@ -70,8 +65,8 @@ def per_node(name: str, value: Any, n_nodes: int, several: bool = False) -> np.n
             f"ones included), got {value!r}." + hint * (several and values.ndim == 1)
         )
     table = values if nested else values.reshape(-1, 1)
-    table = np.array(table.tolist()).repeat(n_nodes // len(table), axis=0)
-    return table if several else table[:, 0]
+    table = table.repeat(n_nodes // len(table), axis=0)
+    return table if several else np.array(table[:, 0].tolist())
 
 
 def default_lags(sfreq: float | None) -> int:
@@ -100,6 +95,29 @@ def plain(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
 
 
+@dataclass(frozen=True, eq=False)
+class Roles:
+    """What the first chunk settles, besides the options.
+
+    Attributes
+    ----------
+    pooling : int
+        How many recorded samples make one working sample.
+    eeg, reference : ndarray of bool
+        The EEG channels, and the one that is flat because it is their reference.
+    timed : bool
+        Whether the channels come from an amplifier, and not from an array.
+    known : bool
+        Whether a chunk has told these yet.
+    """
+
+    pooling: int
+    eeg: np.ndarray
+    reference: np.ndarray
+    timed: bool
+    known: bool
+
+
 PerNode: TypeAlias = float | list[float]
 
 
@@ -120,20 +138,26 @@ class OnlineOptions:
     history: int | None
     n_jobs: int | None
 
+    def pooling(self, n_nodes: int, sfreq: float | None) -> int:
+        """Return how many samples to average, as long as enough lags are left."""
+        if find_learner(self.algorithm).literal or sfreq is None:
+            return 1
+        n_lags = default_lags(sfreq) if self.n_lags is None else self.n_lags
+        reach = per_node("n_lags", n_lags, n_nodes).max() / sfreq
+        return reach_ratio(sfreq, min(reach, REACH_SECONDS)).denominator
+
     def settings(
-        self, names: Sequence[str], used: np.ndarray, sfreq: float | None
+        self, names: Sequence[str], used: np.ndarray, sfreq: float | None, roles: Roles
     ) -> Settings:
         """Check the options, and return them for the ``used`` ones of the channels."""
         n, literal = len(names), find_learner(self.algorithm).literal
-        if not isinstance(self.instantaneous, bool):
-            raise ValueError(
-                f"instantaneous must be True or False, got {self.instantaneous!r}."
-            )
-        every = self.history
-        if every is not None and not (isinstance(every, int) and every >= 0):
-            raise ValueError(
-                f"history must be a number of samples between snapshots, got {every!r}."
-            )
+        check_flag("instantaneous", self.instantaneous)
+        require(
+            self.history is None or within(self.history, -1, np.inf, Integral),
+            "history",
+            self.history,
+            "a number of samples between snapshots",
+        )
         if self.threshold is not None:
             per_node("threshold", self.threshold, n)
         sparsity = np.full(n, 0 if literal else np.nan)
@@ -142,16 +166,20 @@ class OnlineOptions:
         n_lags = default_lags(sfreq) if self.n_lags is None else self.n_lags
         return Settings(
             names=list(compress(names, used)),
-            kernels=list(compress(self._kernels(n), used)),
+            kernels=list(compress(self._kernels(n, literal), used)),
             n_lags=per_node("n_lags", n_lags, n)[used],
             step_size=self._steps(n, literal)[used].astype(float),
             sparsity=sparsity[used].astype(float),
             first_lag=0 if self.instantaneous else 1,
             memory=self._memory(sfreq, literal),
             sfreq=sfreq,
+            pooling=roles.pooling,
+            eeg=roles.eeg[used],
+            reference=roles.reference[used],
+            timed=roles.timed,
         )
 
-    def _kernels(self, n_nodes: int) -> list[list[Kernel]]:
+    def _kernels(self, n_nodes: int, literal: bool) -> list[list[Kernel]]:
         tables = [
             per_node(name, getattr(self, name), n_nodes, several=True)
             for name in ("kernel", "bandwidth", "coherence")
@@ -162,7 +190,10 @@ class OnlineOptions:
                 "give several must give the same number."
             )
         rows = zip(*(t.tolist() for t in np.broadcast_arrays(*tables)), strict=True)
-        return [[Kernel(*one) for one in zip(*row, strict=True)] for row in rows]
+        return [
+            [checked_kernel(*one, in_sd=not literal) for one in zip(*row, strict=True)]
+            for row in rows
+        ]
 
     def _steps(self, n_nodes: int, literal: bool) -> np.ndarray:
         if self.step_size is None:
@@ -184,10 +215,8 @@ class OnlineOptions:
     def _memory(self, sfreq: float | None, literal: bool) -> float:
         if (seconds := self.memory) is None:
             return np.inf if literal else default_memory(sfreq)
-        if seconds is True or not (isinstance(seconds, int | float) and seconds > 0):
-            raise ValueError(
-                f"memory must be a positive number of seconds, got {seconds!r}."
-            )
+        positive = seconds == np.inf or within(seconds, 0, np.inf)
+        require(positive, "memory", seconds, "a positive number of seconds")
         if sfreq is None:
             raise ValueError("memory is in seconds: pass sfreq= with an array.")
         if not literal and seconds * sfreq < LEAST_MEMORY:

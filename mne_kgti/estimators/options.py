@@ -69,16 +69,27 @@ def _side_by_side(**options: Any) -> list[tuple[Any, ...]]:
     return list(zip(*(values * (size // len(values)) for values in lists), strict=True))
 
 
+def checked_kernel(name: Any, width: Any, bound: Any, in_sd: bool = True) -> Kernel:
+    """Return one kernel, whose width is in SD or in the units of the data."""
+    check_kernel(name)
+    limits = (0.01, 100) if in_sd else (0, np.inf)
+    wanted = "between 0.01 and 100 SD" if in_sd else "a positive number"
+    require(within(width, *limits), "bandwidth", width, wanted)
+    require(within(bound, 0, 1), "coherence", bound, "between 0 and 1")
+    return Kernel(name, width, bound)
+
+
+def check_flag(name: str, value: Any) -> None:
+    """Refuse an option that is neither True nor False."""
+    require(isinstance(value, bool | np.bool_), name, value, "True or False")
+
+
 def check_kernels(kernel: Any, bandwidth: Any, coherence: Any) -> list[Kernel]:
     """Return the kernels that the three options stand for."""
     kernels = _side_by_side(kernel=kernel, bandwidth=bandwidth, coherence=coherence)
     if len(kernels) > MAX_KERNELS:
         raise ValueError(f"At most {MAX_KERNELS} kernels can be used at once.")
-    for name, width, bound in kernels:
-        check_kernel(name)
-        require(within(width, 0.01, 100), "bandwidth", width, "between 0.01 and 100 SD")
-        require(within(bound, 0, 1), "coherence", bound, "between 0 and 1")
-    return [Kernel(*values) for values in kernels]
+    return [checked_kernel(*values) for values in kernels]
 
 
 def check_bands(fmin: Any, fmax: Any, sfreq: float | None) -> np.ndarray | None:
@@ -132,12 +143,7 @@ def check_options(options: Mapping[str, Any], sfreq: float | None) -> Options:
     require(
         within(options["alpha"], 0, 1), "alpha", options["alpha"], "between 0 and 1"
     )
-    require(
-        isinstance(options["leakage"], bool | np.bool_),
-        "leakage",
-        options["leakage"],
-        "True or False",
-    )
+    check_flag("leakage", options["leakage"])
     require(
         isinstance(unmix, bool | np.bool_) or unmix == "auto",
         "unmix",

@@ -12,9 +12,11 @@ from mne.utils import warn
 from ..core.online.learner import Learner, Settings
 from ..core.resources import count_threads, require_memory
 from ..recording.feed import Feed, marked_bad, paper_scales
-from ..recording.recording import Recording
+from ..recording.recording import Recording, Step
+from .channels import reference_electrode
 from .containers import Graph, expand
-from .online_options import ADJUSTABLE, OnlineOptions, find_learner, per_node
+from .online_options import ADJUSTABLE, OnlineOptions, Roles, find_learner, per_node
+from .steps import record
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,12 @@ class Snapshot:
     sizes: np.ndarray
 
 
+def _roles(recording: Recording, used: np.ndarray, pooling: int) -> Roles:
+    eeg = (np.array(recording.types) == "eeg") & used
+    timed, known = recording.info is not None, bool(recording.spans)
+    return Roles(pooling, eeg, reference_electrode(recording, eeg), timed, known)
+
+
 @dataclass(eq=False)
 class RunningModel:
     """What ``OnlineKernelGraph`` holds once it has seen data.
@@ -34,6 +42,8 @@ class RunningModel:
     ----------
     names : list of str
         Every channel. The learner sees only those that the feed uses.
+    steps : list of dict
+        The record of the channels that were set aside.
     scales : ndarray
         What the samples are multiplied by: 1, or the step to the paper's units.
     """
@@ -41,6 +51,8 @@ class RunningModel:
     names: list[str]
     sfreq: float | None
     options: OnlineOptions
+    roles: Roles
+    steps: list[Step]
     scales: np.ndarray
     feed: Feed
     learner: Learner
@@ -50,15 +62,22 @@ class RunningModel:
     @classmethod
     def start(cls, recording: Recording, options: OnlineOptions) -> Self:
         """Return a model of the channels of ``recording``, before its first sample."""
-        used = ~marked_bad(recording)
+        used, kind = ~marked_bad(recording), find_learner(options.algorithm)
+        aside = [step for step in recording.steps if step["step"] == "auxiliary"]
+        aside = [] if kind.literal else aside
+        for step in aside:
+            used &= ~np.isin(recording.names, step["channels"])
         if used.sum() < 2:
             replace(recording, marked=~used, flat=used & False).require_graph()
-        settings = options.settings(recording.names, used, recording.sfreq)
-        learner = find_learner(options.algorithm).empty(settings)
+        roles = _roles(recording, used, options.pooling(len(used), recording.sfreq))
+        settings = options.settings(recording.names, used, recording.sfreq, roles)
+        learner = kind.empty(settings)
         return cls(
             names=list(recording.names),
             sfreq=recording.sfreq,
             options=options,
+            roles=roles,
+            steps=aside,
             scales=paper_scales(recording) if learner.literal else np.ones(len(used)),
             feed=Feed.start(used, skip_padding=not learner.literal),
             learner=learner,
@@ -79,7 +98,7 @@ class RunningModel:
                 f"{', '.join(fixed)} cannot change once the model has seen data. Set "
                 "it back, or start again with fit()."
             )
-        settings = options.settings(self.names, self.feed.used, self.sfreq)
+        settings = options.settings(self.names, self.feed.used, self.sfreq, self.roles)
         return replace(fork, options=options, settings=settings)
 
     def check(self, recording: Recording, named: bool) -> None:
@@ -133,6 +152,11 @@ class RunningModel:
         A step ends at each multiple of ``pauses`` samples.
         """
         feed, every = self.feed, self.options.history
+        if not self.roles.known:
+            self.roles = roles = _roles(recording, feed.used, self.roles.pooling)
+            self.settings = self.options.settings(
+                self.names, feed.used, self.sfreq, roles
+            )
         n_threads = count_threads(self.options.n_jobs)
         if every:
             require_memory(
@@ -184,7 +208,9 @@ class RunningModel:
     def _good(self) -> np.ndarray:
         """Return the mask, over the used channels, of those that are nodes now."""
         good = self.feed.varied | (self.feed.n_samples < 2)
-        return good if self.learner.literal else good & ~self.feed.stalled(self.sfreq)
+        if self.learner.literal:
+            return good
+        return good & ~self.feed.stalled(self.sfreq) | self.settings.reference
 
     def _pairs(self) -> np.ndarray:
         good = self._good()
@@ -230,14 +256,19 @@ class RunningModel:
 
     def _diagnostics(self) -> dict[str, Any]:
         feed, found = self.feed, self.learner.diagnostics(self.settings)
-        if skipped := feed.clock - feed.n_samples:
-            found["cleaning"].append(
-                f"{skipped} bad or missing samples were skipped; no lag spans them."
-            )
+        steps, skipped = self.steps + found.pop("steps"), feed.clock - feed.n_samples
+        if skipped:
+            steps.append(dict(step="skipped", n_samples=int(skipped)))
         if flat := self._named(feed.dropped_out(self.sfreq)):
-            found["cleaning"].append(f"Flat or missing at present: {', '.join(flat)}.")
-        return found | dict(
-            n_skipped=skipped,
-            n_stretches=feed.n_stretches,
-            dictionary_sizes=dict(zip(self.names, self.sizes().tolist(), strict=True)),
+            steps.append(dict(step="out", channels=flat))
+        return (
+            found
+            | record(steps)
+            | dict(
+                n_skipped=skipped,
+                n_stretches=feed.n_stretches,
+                dictionary_sizes=dict(
+                    zip(self.names, self.sizes().tolist(), strict=True)
+                ),
+            )
         )

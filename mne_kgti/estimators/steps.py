@@ -28,6 +28,9 @@ SENTENCES = {
     "mains": "Narrow lines of interference were removed at {freqs} {unit}.",
     "offsets": "Each channel's offset was removed.",
     "drift": "Each segment's mean and slow drift were removed.",
+    "baseline": "Slow drift was removed by a filter that looks only backward.",
+    "skipped": "{n_samples} bad or missing samples were skipped; no lag spans them.",
+    "out": "Flat or missing at present: {channels}.",
     "timing": "Differences in timing and filter phase between channels were measured "
     "from the signal that they share, and undone (delays spanned {spread} samples).",
     "aliasing": "Frequencies above {freq} Hz were filtered out, since aliasing kept "

@@ -7,13 +7,14 @@ from typing import NamedTuple, Self
 import mne
 import numpy as np
 
-from ..core.prepare.dropouts import all_equal, runs
+from ..core.online.learner import patience
+from ..core.prepare.dropouts import runs, standstill
 from .recording import Recording
 
 PIECE = 4096  # samples handed on at a time
-STALL_SECONDS, STALL_SAMPLES = 2.0, 200  # a channel is out after both of these
-_REPEATS = 3  # of a whole sample, from which the source counts as frozen
-_OPENING = 16  # samples in which zeros are a start from rest, and no dropout
+# A stream cannot look ahead to see how long a standstill lasts, so it skips from the
+# fourth equal sample, and from the first zero.
+_HELD, _ZEROS = 4, 1
 
 
 class Piece(NamedTuple):
@@ -42,10 +43,6 @@ def paper_scales(recording: Recording) -> np.ndarray:
     factors = {fiff.FIFF_UNIT_V: 1e6, fiff.FIFF_UNIT_T: 1e15, fiff.FIFF_UNIT_T_M: 1e13}
     units = {channel["ch_name"]: channel["unit"] for channel in recording.info["chs"]}
     return np.array([factors.get(units[name], 1.0) for name in recording.names])
-
-
-def _patience(sfreq: float | None) -> float:
-    return max(STALL_SAMPLES, STALL_SECONDS * (sfreq or 0))
 
 
 def _gathered(pieces: Iterable[Piece]) -> Iterator[Piece]:
@@ -119,11 +116,11 @@ class Feed:
 
     def stalled(self, sfreq: float | None) -> np.ndarray:
         """Return the mask of the channels that have now been constant for long."""
-        return self.still >= _patience(sfreq)
+        return self.still >= patience(sfreq)
 
     def dropped_out(self, sfreq: float | None) -> np.ndarray:
         """Return the mask of the channels that had a signal, but have long had none."""
-        return self.varied & (np.maximum(self.still, self.missing) >= _patience(sfreq))
+        return self.varied & (np.maximum(self.still, self.missing) >= patience(sfreq))
 
     def pieces(self, recording: Recording, strides: Sequence[int]) -> Iterator[Piece]:
         """Yield a chunk's clean samples, pausing at each multiple of ``strides``."""
@@ -183,17 +180,10 @@ class Feed:
             return []
         if self.previous is None:
             return [[0, data.shape[1]]]
-        steps = np.arange(data.shape[1])
-        same = np.append(
-            np.array_equal(data[:, 0], self.previous),
-            all_equal(data[:, 1:], data[:, :-1]),
-        )
-        repeats = steps - np.maximum.accumulate(
-            np.where(same, -1 - self.repeats, steps)
-        )
-        self.previous, self.repeats = data[:, -1].copy(), int(repeats[-1])
-        zero = all_equal(data, np.zeros(len(data))) & (clock + steps >= _OPENING)
-        return runs((repeats < _REPEATS) & ~zero).tolist()
+        joined = np.hstack([self.previous[:, None], data])
+        frozen, held = standstill(joined, _HELD, _ZEROS, clock - 1, self.repeats)
+        self.previous, self.repeats = data[:, -1].copy(), int(held[-1]) - 1
+        return runs(~frozen[1:]).tolist()
 
     def _held(self, recording: Recording, data: np.ndarray) -> np.ndarray:
         """Hold constant the channels that are out, so that the others can go on.
@@ -201,7 +191,7 @@ class Feed:
         The only NaN left in a span are channels that are NaN throughout the chunk.
         """
         absent = np.isnan(data[:, 0])
-        gone = (self.missing >= _patience(recording.sfreq)) | ~self.varied
+        gone = (self.missing >= patience(recording.sfreq)) | ~self.varied
         if absent.all():  # a gap says nothing of any one channel
             return data
         self.missing = np.where(absent, self.missing + data.shape[1], 0)

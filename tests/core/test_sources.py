@@ -113,7 +113,9 @@ def test_no_orientation_beats_the_one_that_either_solver_finds(seed):
     gram, score, best = inner_products(maps, 3), np.zeros(1), np.zeros((1, 3))
     best_orientations(along, gram, score, best)
     tried = maps @ np.vstack([best, rng.standard_normal((300, 3))]).T
-    plain = np.sum(np.einsum("fk,fko->fo", rows, tried) ** 2 / np.sum(tried**2, axis=1), axis=0)
+    plain = np.sum(
+        np.einsum("fk,fko->fo", rows, tried) ** 2 / np.sum(tried**2, axis=1), axis=0
+    )
     assert plain.max() <= 1.001 * plain[0]
     assert [*score, *best_combinations(along, gram)[0]] == pytest.approx(
         [plain[0]] * 2, rel=1e-3

@@ -94,8 +94,15 @@ def test_a_sound_archive_with_a_wrong_entry_is_refused(tmp_path, data):
     kg.OnlineKernelGraph().fit(data).save(path)
     with np.load(path) as archive:
         whole = dict(archive)
-    fewer = {name: array for name, array in whole.items() if name != "learner.alpha"}
-    for arrays in (fewer, whole | {"learner.alpha": whole["learner.alpha"][1:]}):
+    fewer = {
+        name: array
+        for name, array in whole.items()
+        if name != "learner.model.weights.beta"
+    }
+    for arrays in (
+        fewer,
+        whole | {"learner.model.weights.beta": whole["learner.model.weights.beta"][1:]},
+    ):
         np.savez(path, **arrays)
         with pytest.raises(ValueError, match="truncated or damaged"):
             kg.read_model(path)

@@ -6,6 +6,14 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 import numpy as np
 
 from ..features import Kernel
+from ..prepare.reference import LEAST_EEG
+
+STALL_SECONDS, STALL_SAMPLES = 2.0, 200  # a channel is out once flat for both
+
+
+def patience(sfreq: float | None) -> float:
+    """Return for how many samples a channel must be flat to count as out."""
+    return max(STALL_SAMPLES, STALL_SECONDS * (sfreq or 0))
 
 
 class Settings(NamedTuple):
@@ -25,6 +33,12 @@ class Settings(NamedTuple):
         In samples.
     sfreq : float | None
         The sampling rate, if it is known.
+    pooling : int
+        How many recorded samples make one working sample.
+    eeg, reference : ndarray of bool, shape (n_channels,)
+        The EEG channels, and the one that is flat because it is their reference.
+    timed : bool
+        Whether the channels come from an amplifier, whose timing is to be undone.
     """
 
     names: list[str]
@@ -35,6 +49,15 @@ class Settings(NamedTuple):
     first_lag: int
     memory: float
     sfreq: float | None
+    pooling: int
+    eeg: np.ndarray
+    reference: np.ndarray
+    timed: bool
+
+    def referenced(self, live: np.ndarray) -> np.ndarray:
+        """Return the places, among the ``live`` channels, of those to re-reference."""
+        eeg = np.flatnonzero(self.eeg[live])
+        return eeg if len(eeg) >= LEAST_EEG else eeg[:0]
 
     @property
     def reach(self) -> int:
@@ -97,7 +120,7 @@ class Learner(Protocol):
         """Predict the last samples of an unbroken stretch: those that have all lags."""
 
     def diagnostics(self, settings: Settings) -> dict[str, Any]:
-        """Return what was done to the samples."""
+        """Return the reach, and under ``"steps"`` what was done to the samples."""
 
     def complaint(self, settings: Settings, n_samples: int) -> str | None:
         """Say why the graph of a whole recording means nothing, if that is so."""

@@ -12,6 +12,7 @@ from .intervals import usual_size, windows
 # The sample: a minute at 200 Hz, or so many for each signal. The errors of a phase from
 # it are spread over all pairs, where ten times the data do not show them.
 SAMPLES, _SAMPLES_EACH = 12288, 100
+PER_SIGNAL = 1.5  # coefficients in a band, so that its matrix is far from singular
 _WINDOW = 256
 # Cycles a sample. Bands are narrow where high-passes turn, and end below the Nyquist
 # frequency, at which a delay has no phase.
@@ -36,7 +37,9 @@ class CrossSpectra(NamedTuple):
     freqs: list[np.ndarray]
 
 
-def cross_spectra(x: np.ndarray, spans: np.ndarray) -> CrossSpectra | None:
+def cross_spectra(
+    x: np.ndarray, spans: np.ndarray, planned: float | None = None
+) -> CrossSpectra | None:
     """Estimate cross-spectra from half-overlapping Hann windows.
 
     Every frequency of a band weighs the same, and loud windows no more than usual ones.
@@ -48,6 +51,8 @@ def cross_spectra(x: np.ndarray, spans: np.ndarray) -> CrossSpectra | None:
         The signals.
     spans : ndarray, shape (n_spans, 2)
         The (start, stop) of each segment.
+    planned : float | None
+        The independent windows to size the bands for, if estimates are to be added up.
 
     Returns
     -------
@@ -62,7 +67,7 @@ def cross_spectra(x: np.ndarray, spans: np.ndarray) -> CrossSpectra | None:
     # Windows that overlap by half hold half as many independent coefficients.
     freqs, looks, cuts = fft.rfftfreq(size), len(starts) / 2, [1]
     for cut in np.searchsorted(freqs, _EDGES[1:]):
-        if (cut - cuts[-1]) * looks >= 1.5 * n:
+        if (cut - cuts[-1]) * (planned or looks) >= PER_SIGNAL * n:
             cuts.append(cut)
     if len(cuts) <= len(_EDGES) / 2:
         return None

@@ -29,11 +29,44 @@ def held_runs(repeats: np.ndarray, least: int) -> np.ndarray:
     return limits[np.diff(limits)[:, 0] >= least]
 
 
+def standstill(
+    x: np.ndarray, held: int, zeros: int, start: int = 0, repeats: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Tell, from the past alone, when a source is frozen.
+
+    It is once all rows have kept their values for ``held`` samples, or have dropped to
+    zero for ``zeros``. Zeros from the first sample on are a start at rest, not a drop.
+
+    Parameters
+    ----------
+    x : ndarray, shape (n_signals, n_times)
+        The signals.
+    held, zeros : int
+        The two limits.
+    start, repeats : int
+        How many samples came before ``x``, and how many of those equal its first.
+
+    Returns
+    -------
+    frozen : ndarray of bool, shape (n_times,)
+        The verdict.
+    lengths : ndarray of int, shape (n_times,)
+        For how many samples the present values have stood.
+    """
+    times = np.arange(x.shape[1])
+    same = np.append(True, all_equal(x[:, 1:], x[:, :-1]))
+    since = np.maximum.accumulate(np.where(same, -repeats, times))
+    lengths = times - since + 1
+    dropped = all_equal(x, np.zeros(len(x))) & (start + since > 0)
+    return lengths >= np.where(dropped, zeros, held), lengths
+
+
 def padding_runs(x: np.ndarray) -> np.ndarray:
-    """Return the runs in which all rows keep their values, or briefly drop to zero."""
-    limits = held_runs(all_equal(x[:, 1:], x[:, :-1]), _ZERO_SAMPLES)
-    dropped = (limits[:, 0] > 0) & ~x[:, limits[:, 0]].any(axis=0)
-    return limits[dropped | (np.diff(limits)[:, 0] >= HELD_SAMPLES)]
+    """Return the whole of each run in which the source comes to a standstill."""
+    frozen, lengths = standstill(x, HELD_SAMPLES, _ZERO_SAMPLES)
+    limits = runs(frozen)
+    limits[:, 0] -= lengths[limits[:, 0]] - 1
+    return limits
 
 
 def sparseness(x: np.ndarray) -> int:

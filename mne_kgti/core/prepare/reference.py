@@ -2,6 +2,8 @@
 
 import numpy as np
 
+LEAST_EEG = 4  # fewer channels cannot spare the dimension that a reference costs
+
 
 def average_reference(
     x: np.ndarray, rows: np.ndarray, *, copy: bool = True

@@ -194,7 +194,7 @@ class Paper:
     def diagnostics(self, settings: Settings) -> dict[str, Any]:
         """Return the reach. Nothing is done to the samples."""
         return dict(
-            cleaning=[],
+            steps=[],
             n_lags=int(settings.n_lags.max()),
             reach=settings.sfreq and settings.reach / settings.sfreq,
         )

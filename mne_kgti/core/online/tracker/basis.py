@@ -4,33 +4,47 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from scipy import signal
 
+from ... import filters, guard
 from ...dictionary import select_atoms
-from ...features import GRID, encode, learn_table
+from ...features import GRID, LIMIT, encode, learn_table
 from ...jit import compiled
 from ...kernels import coherence_radius
+from ...prepare.dropouts import runs
+from ...prepare.rate import OWN_LAGS
+from ...resources import thread_map
 from ..learner import Settings
-from .background import start_job
 
-N_BINS = 7  # lags beyond this many are averaged in bins that widen with the lag
-OWN_LAGS, COMMON_LAGS = 30, 12
-FLOOR = 1e-3  # directions with less of a feature's variance are not blown up to 1
+N_BINS = 13  # the default reach; lags beyond it are averaged in bins that widen
+# Whitening does not raise a direction with under this share of a feature's variance.
+# It is five times the rounding error of GRID.
+FEATURE_FLOOR = 1e-4
+# Features are whitened on the latest so many samples. With a quarter of them, strength
+# on real EEG correlates 0.015 less with the batch estimator's.
+WHITENING_ROWS = 2048
+LEAST_CARRIED = 0.3  # a feature that the new ones hold less of than this is let go
+
+_GROUP = 64
 
 
-def lag_bins(n_lags: int, first_lag: int, n_bins: int) -> np.ndarray:
-    """Return the ``n_bins + 1`` edges of bins of lags; the last bins may be empty."""
+def source_groups(n: int) -> list[slice]:
+    """Return groups of sources whose features stay in the cache together."""
+    return [slice(first, first + _GROUP) for first in range(0, n, _GROUP)]
+
+
+def lag_edges(settings: Settings) -> np.ndarray:
+    """Return the edges of each node's bins of lags; the last bins may be empty."""
+    n_lags = -(-settings.n_lags[:, None] // settings.pooling)
+    n_bins = min(N_BINS, int(n_lags.max()))
     steps = np.arange(n_bins + 1)
-    spare = (
-        max(0, n_lags - n_bins) * (np.maximum(steps - 2, 0) / max(n_bins - 2, 1)) ** 2
-    )
-    return first_lag + np.minimum(steps + np.rint(spare).astype(int), n_lags)
+    growth = (np.maximum(steps - 2, 0) / max(n_bins - 2, 1)) ** 2
+    spare = np.rint(np.maximum(n_lags - n_bins, 0) * growth).astype(int)
+    return settings.first_lag + np.minimum(steps + spare, n_lags)
 
 
-def history_depth(settings: Settings) -> int:
-    """Return how many earlier samples the tracker needs beside a block."""
-    return settings.reach + OWN_LAGS
+def own_order(ages: np.ndarray) -> int:
+    """Return the own past, which short epochs shorten so that most samples count."""
+    return int(np.clip(np.median(ages) // 2, 1, OWN_LAGS))
 
 
 def robust_scale(data: np.ndarray) -> np.ndarray:
@@ -95,63 +109,86 @@ def _tables(settings: Settings, codes: np.ndarray) -> tuple[np.ndarray, np.ndarr
     return np.array(tables), np.array(sizes)
 
 
-def prediction_filter(windows: np.ndarray, ridge: float) -> np.ndarray:
-    """Return the filter that leaves what (rows, lags) leaves unexplained of its end."""
-    moments = windows.T @ windows / max(len(windows), 1)
-    past = moments[:-1, :-1] + ridge * np.eye(len(moments) - 1)
-    return np.append(-np.linalg.solve(past, moments[:-1, -1]), 1.0)
+def _products(
+    left: tuple[np.ndarray, ...],
+    right: tuple[np.ndarray, ...] | None,
+    usable: np.ndarray,
+    n_threads: int,
+) -> np.ndarray:
+    """Return each source's mean products of two sets of binned features.
+
+    A set is the codes, the tables and the edges. None is the first set again.
+    """
+    latest = np.flatnonzero(usable)[-WHITENING_ROWS:]
+    usable = usable[latest.min(initial=len(usable) - 1) :]
+
+    def rows(parts: tuple[np.ndarray, ...], sources: slice) -> np.ndarray:
+        codes, tables, edges = (part[sources] for part in parts)
+        values = _binned(codes, tables, edges, len(usable))
+        return values if usable.all() else values.compress(usable, axis=2)
+
+    def multiply(first: int) -> np.ndarray:
+        sources = slice(first, first + 4)  # a few at a time stay in the cache
+        z = rows(left, sources)
+        return z @ (z if right is None else rows(right, sources)).mT
+
+    products = list(thread_map(multiply, range(0, len(left[0]), 4), n_threads))
+    return np.concatenate(products) / np.float32(max(len(latest), 1))
 
 
-def _own_filters(
-    signals: np.ndarray, usable: np.ndarray, order: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return each channel's filter to unit innovations, and one filter for all."""
-    own, pooled = np.zeros((len(signals), order + 1)), []
-    for m, row in enumerate(signals[:, -len(usable) - order :]):
-        loud = np.cumsum(np.append(False, np.abs(row) > GRID[-1]))
-        calm = usable & (loud[order + 1 :] == loud[: -order - 1])
-        windows = sliding_window_view(row, order + 1)[calm]
-        own[m] = prediction_filter(windows, 1e-6)
-        if len(windows):
-            own[m] *= inverse(robust_scale((windows @ own[m])[None]))
-        pooled.append(windows[:: max(1, len(signals) // 8), -COMMON_LAGS - 1 :].copy())
-    return own, prediction_filter(np.concatenate(pooled), 2.5e-3)
+def _whiteners(moments: np.ndarray, n_features: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return each source's whitening, and the variance it leaves of each kind.
+
+    The linear features are whitened first, so that the others hold no linear coupling.
+    The oldest lag comes first, which makes each of them the innovation at its lag.
+    """
+    width = moments.shape[-1]
+    order = np.arange(width).reshape(-1, n_features)[::-1].T.ravel()
+    ordered = moments[:, order][..., order] + FEATURE_FLOOR * np.eye(width)
+    back = np.argsort(order)
+    whiteners = np.linalg.inv(np.linalg.cholesky(ordered))[:, back][..., back]
+    left = 1 - FEATURE_FLOOR * np.vecdot(whiteners, whiteners)
+    linear = left[:, ::n_features].sum(axis=1)
+    return whiteners.astype(np.float32), np.array([linear, left.sum(axis=1) - linear])
 
 
-def filtered(signals: np.ndarray, filters: np.ndarray, n_times: int) -> np.ndarray:
+def _own_moments(signals: np.ndarray, usable: np.ndarray, order: int) -> np.ndarray:
+    """Return each signal's moments with its own past, leaving out its artefacts."""
+    first, loud = signals.shape[1] - len(usable), np.abs(signals) > LIMIT
+    gram = filters.lag_moments(signals, runs(usable) + first, order)
+    for m in np.flatnonzero(loud.any(axis=1)):
+        calm = np.convolve(loud[m], np.ones(order + 1))[first : signals.shape[1]] == 0
+        rows = runs(usable & calm) + first
+        gram[m] = filters.lag_moments(signals[m : m + 1], rows, order)[0]
+    return gram
+
+
+def filtered(signals: np.ndarray, taps: np.ndarray, n_times: int) -> np.ndarray:
     """Apply one filter, or one for each row, to the last ``n_times`` columns."""
-    order = filters.shape[-1]
-    windows = sliding_window_view(signals[:, 1 - n_times - order :], order, axis=1)
-    return np.einsum("...tl,...l->...t", windows, filters)
-
-
-def _guard_block(white: np.ndarray) -> int:
-    """Return ten times the samples for which products of rows stay correlated."""
-    power = signal.welch(white, nperseg=min(512, white.shape[1] // 2))[1]
-    times = np.mean(power**2, axis=1) * inverse(np.mean(power, axis=1) ** 2)
-    return int(min(512, 10 * np.quantile(times, 0.75)))
+    rows = np.array([[signals.shape[1] - n_times, signals.shape[1]]])
+    return filters.filter_rows(signals, taps, rows)[:, -n_times:]
 
 
 @dataclass(frozen=True, eq=False)
 class Basis:
-    """What turns cleaned samples into white features and unit innovations.
+    """What turns the nodes' signals into white features and unit innovations.
 
     Attributes
     ----------
     gain : ndarray
-        One over each channel's scale, and 0 for a flat channel.
+        One over each node's scale, and 0 for a flat one.
     tables, sizes : ndarray
-        Each channel's features at ``GRID``, and its number of atoms.
+        Each node's features at ``GRID``, and its number of atoms.
     edges : ndarray
-        Each channel's bins of lags.
-    whiteners, ranks : ndarray
-        Each channel's whitening of its binned features, and the variance it leaves.
+        Each node's bins of lags.
+    whiteners : ndarray
+        Each node's whitening of its binned features.
+    ranks : ndarray, shape (2, n)
+        The variance that it leaves to the linear features, and to the others.
     own : ndarray
-        Each channel's filter from its own past to its innovation, oldest lag first.
+        The taps that take each node to its innovation.
     common : ndarray
-        One roughly whitening filter for all channels, for the leakage guard.
-    guard_block : int
-        A number of samples well beyond the correlations that this filter leaves.
+        The taps of one roughly whitening filter for all nodes, for the guard.
     reach : int
         The unbroken past that a sample needs to count.
     """
@@ -164,76 +201,67 @@ class Basis:
     ranks: np.ndarray
     own: np.ndarray
     common: np.ndarray
-    guard_block: int
     reach: int
 
     @classmethod
     def learn(
         cls,
         settings: Settings,
-        data: np.ndarray,
+        nodes: np.ndarray,
         ages: np.ndarray,
-        ringing: int,
-        old: Self | None,
-        threaded: bool,
-    ) -> tuple[Self, np.ndarray]:
-        """Calibrate on ``data``; also return what maps ``old`` coefficients to it.
-
-        ``ages`` belongs to the last columns; those before them only serve as lags.
-        """
-        gain = inverse(robust_scale(data[:, -len(ages) :]))
-        signals = data * gain[:, None]
+        reach: int,
+        edges: np.ndarray,
+        n_threads: int,
+    ) -> Self:
+        """Calibrate on ``nodes``, whose columns before those of ``ages`` are lags."""
+        gain = inverse(robust_scale(nodes[:, -len(ages) :]))
+        signals, usable = nodes * gain[:, None], ages >= reach
         codes = encode(signals)
-        n_bins = min(N_BINS, settings.n_lags.max())
-        edges = np.array(
-            [lag_bins(k, settings.first_lag, n_bins) for k in settings.n_lags]
-        )
-        # Short epochs get a short own past, so that most of their samples count.
-        order = int(np.clip(np.median(ages) // 2, 1, OWN_LAGS))
-        reach = max(order, settings.reach, min(ringing, int(np.median(ages))))
-        usable = ages >= reach
-        filters = start_job(threaded, _own_filters, signals, usable, order)
         tables, sizes = _tables(settings, codes[:, -len(ages) :])
-        rows, count = slice(None) if usable.all() else usable, max(usable.sum(), 1)
-        width = n_bins * tables.shape[1]
-        moments, maps = np.zeros((2, len(data), width, width))
-        for m in range(len(data)):
-            one = slice(m, m + 1)
-            z = _binned(codes[one], tables[one], edges[one], len(ages))[0][:, rows]
-            moments[m] = z @ z.T / count
-            if old is not None:
-                then = encode(data[one] * old.gain[m])
-                before = _binned(then, old.tables[one], edges[one], len(ages))
-                maps[m] = z @ before[0][:, rows].T / count
-        powers, axes = np.linalg.eigh(moments)
-        powers = powers.clip(0)
-        whiteners = (axes / np.sqrt(powers + FLOOR)[:, None]) @ axes.mT
-        whiteners = whiteners.astype(np.float32)
-        ranks = (powers / (powers + FLOOR)).sum(axis=1)
-        own, common = filters()
-        block = _guard_block(filtered(signals, common, len(ages)) * usable)
-        basis = cls(
-            gain,
-            tables,
-            sizes * (gain > 0),
-            edges,
-            whiteners,
-            ranks,
-            own,
-            common,
-            block,
-            reach,
-        )
-        return basis, maps if old is None else whiteners @ maps @ old.whiteners
+        moments = _products((codes, tables, edges), None, usable, n_threads)
+        whiteners, ranks = _whiteners(moments, tables.shape[1])
+        gram = _own_moments(signals, usable, own_order(ages))
+        own = filters.prediction_filters(gram, filters.NOISE_FLOOR)
+        if usable.any():
+            errors = filtered(signals, own, len(ages))[:, usable]
+            own *= inverse(robust_scale(errors))[:, None]
+        common = filters.common_filter(gram, guard.WHITENING_FLOOR)
+        sizes = sizes * (gain > 0)
+        return cls(gain, tables, sizes, edges, whiteners, ranks, own, common, reach)
 
     @property
-    def past_edges(self) -> np.ndarray:
-        """The bins of the channel that reaches furthest, without lag 0."""
-        return np.unique(
-            np.append(self.edges[self.edges[:, -1].argmax()], [1, 2]).clip(1)
+    def n_lags(self) -> int:
+        """The longest lag, and at least 1."""
+        return max(1, int(self.edges.max()) - 1)
+
+    def features(
+        self, signals: np.ndarray, n_times: int, sources: slice = slice(None)
+    ) -> np.ndarray:
+        """Return (sources, features, times) for the last columns of ``signals``."""
+        codes, tables = encode(signals[sources]), self.tables[sources]
+        return self.whiteners[sources] @ _binned(
+            codes, tables, self.edges[sources], n_times
         )
 
-    def features(self, signals: np.ndarray, n_times: int) -> np.ndarray:
-        """Return (channels × features, times) for the last columns of ``signals``."""
-        binned = _binned(encode(signals), self.tables, self.edges, n_times)
-        return (self.whiteners @ binned).reshape(-1, n_times)
+    def maps_from(
+        self,
+        nodes: np.ndarray,
+        old: Self,
+        old_nodes: np.ndarray,
+        usable: np.ndarray,
+        n_threads: int,
+    ) -> np.ndarray:
+        """Return what takes each source's ``old`` coefficients to these features.
+
+        It is the regression of the old features on the new, over the same samples.
+        """
+        now, then = (
+            (encode(x * basis.gain[:, None]), basis.tables, basis.edges)
+            for basis, x in ((self, nodes), (old, old_nodes))
+        )
+        products = _products(now, then, usable, n_threads)
+        maps = self.whiteners @ products @ old.whiteners.mT
+        # Strength is relative to the sizes of the signals at the time, so it does not
+        # change when they do.
+        lengths = np.sqrt(np.square(maps).sum(axis=1, keepdims=True))
+        return maps / np.maximum(lengths, np.float32(LEAST_CARRIED))

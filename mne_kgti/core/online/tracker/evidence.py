@@ -1,78 +1,62 @@
-"""Which of the tracker's coefficients are edges: a test that runs with the update."""
+"""From the tracker's tallies to the evidence that :mod:`...edges` decides on."""
 
 import numpy as np
 from scipy import special
 
-from ...jit import compiled_fast
-from ...significance import discoveries
-from .basis import inverse
+from ...edges import Evidence, decide, share_above
+from ..learner import Settings
+from .basis import Basis
 from .guard import Guard
+from .update import FULL_RETREAT, NOISE, POWER, RETREAT, Weights, pulled
 
-ALPHA = 0.025  # the false discovery rate in each of two families of pairs
-STRONG = 3.0  # chance alone does not raise ‖α‖² to this many times its noise
-STALE = 0.25  # a link has gone if new samples bear out less of it than this
-RECENT = 3  # "new" is this many times shorter than the memory
-
-# The tallies that are kept of each pair: ‖α‖²; what that would be if the updates were
-# independent noise; how far recent updates took α back; how far they would have, were
-# the link gone.
-POWER, NOISE, RETREAT, FULL_RETREAT = range(4)
+ALPHA = 0.05  # the false discovery rate, as in the batch estimator
 
 
-@compiled_fast
-def apply_change(
-    alpha: np.ndarray,
-    change: np.ndarray,
-    rates: np.ndarray,
-    before: np.ndarray,
-    after: np.ndarray,
-) -> None:
-    """Turn ``change`` into the new α, and fill the tallies ``after`` it.
+def _z_scores(ratio: np.ndarray, dof: np.ndarray) -> np.ndarray:
+    """Return the normal scores of chi-squares that are ``ratio`` times their ``dof``.
 
-    ``rates`` is the share of its error that each target's α loses in this update.
+    It is the signed root of the likelihood ratio, less its mean, and is far quicker
+    than the exact tail (Barndorff-Nielsen 1986, Biometrika 73:307).
     """
-    n, width, _ = alpha.shape
-    sums = np.empty((3, n), np.float32)
-    power, size, along = sums[0], sums[1], sums[2]
-    for s in range(n):
-        sums.fill(0)
-        for f in range(width):
-            old, new = alpha[s, f], change[s, f]
-            for t in range(n):
-                size[t] += new[t] * new[t]
-                along[t] += new[t] * old[t]
-            for t in range(n):
-                new[t] += old[t]
-                power[t] += new[t] * new[t]
-        for t in range(n):
-            kept = 1 - rates[t]
-            fading = kept**RECENT
-            after[POWER, s, t] = power[t]
-            after[NOISE, s, t] = kept * kept * before[NOISE, s, t] + size[t]
-            after[RETREAT, s, t] = fading * before[RETREAT, s, t] - along[t]
-            full = rates[t] * before[POWER, s, t]
-            after[FULL_RETREAT, s, t] = fading * before[FULL_RETREAT, s, t] + full
+    root = np.sqrt(dof * np.abs(ratio - 1 - np.log(ratio + 1e-30)))
+    return np.copysign(root, ratio - 1) + np.sqrt(2 / dof) / 3
 
 
-def find_edges(
-    tallies: np.ndarray, ranks: np.ndarray, guard: Guard, pairs: np.ndarray
-) -> np.ndarray:
-    """Return the ``pairs`` whose coefficients stand out, and which pass the guard.
+def evidence_of(
+    weights: Weights, basis: Basis, mixing: np.ndarray, pairs: np.ndarray
+) -> Evidence:
+    """Return the evidence on a mask of ``pairs``.
 
-    ``ranks`` holds each source's degrees of freedom.
+    The strength is ‖β‖² less its noise: the share of the target's innovations that the
+    source explains. The linear features and the others are each tested by the ratio of
+    the two, and the better test pays for there being two.
     """
-    ratio = tallies[POWER] * inverse(tallies[NOISE])
-    dof = ranks[:, None].clip(1)
-    likely = pairs & (ratio > special.chdtri(dof, ALPHA) / dof)
-    likely &= tallies[RETREAT] < (1 - STALE) * tallies[FULL_RETREAT]
-    sources = np.nonzero(likely)[0]
-    own = special.chdtrc(dof[sources, 0], dof[sources, 0] * ratio[likely])
-    leakage, both = np.ones((2, *ratio.shape))
-    leakage[likely] = guard.pvalues(likely)
-    both[likely] = np.maximum(own, leakage[likely])
-    # For a strong pair only leakage is in doubt, so only such pairs count as tests.
-    strong = likely & (ratio > STRONG)
-    share = max(strong.sum(), 1) / (ratio.size - len(ratio))
-    return discoveries(both, ALPHA) | discoveries(
-        np.where(strong, leakage * share, 1), ALPHA
+    tallies = weights.tallies
+    power, noise = tallies[POWER], tallies[NOISE]
+    present = tallies[RETREAT] <= tallies[FULL_RETREAT]
+    present &= pairs & ((weights.norms > 0) | (power.sum(axis=0) < noise.sum(axis=0)))
+    dof = basis.ranks.clip(1)[..., None].astype(np.float32)
+    z = _z_scores(power / (noise + np.float32(1e-30)), dof).max(axis=0)
+    tail = special.ndtr(-z.astype(float))
+    net = ((power - noise) * present).astype(float)
+    pvalue = np.where(present, tail * (2 - tail), 1.0)
+    profile = np.abs(weights.beta[:, :: basis.tables.shape[1]])
+    overlap = np.einsum("slt,tls->st", profile, profile)
+    overlap /= np.sqrt(power[0] * power[0].T) + np.float32(1e-30)
+    return Evidence(net.sum(axis=0), net[0], pvalue, mixing, overlap=overlap)
+
+
+def measures_of(
+    settings: Settings, evidence: Evidence, weights: Weights, guard: Guard
+) -> dict[str, np.ndarray]:
+    """Return the edges, the p-values, and the floor and the flow in units of ‖α‖."""
+    decision = decide(evidence, ALPHA, guard.pvalues)
+    floor, noise = decision.floor.total, weights.tallies[NOISE].sum(axis=0)
+    ahead = weights.norms * share_above(evidence.strength.clip(0), floor)
+    ahead *= decision.pvalue < ALPHA
+    return dict(
+        adjacency=decision.edges,
+        pvalue=decision.pvalue,
+        floor=pulled(floor + noise, noise, settings.sparsity),
+        flow=ahead - ahead.T,
     )

@@ -1,0 +1,104 @@
+"""The way from channels to the tracker's nodes: reference and unmixing."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from ...features import LIMIT
+from ...prepare import unmixing
+from ...prepare.dropouts import runs
+from ...prepare.reference import average_reference
+from ..learner import Settings
+from .basis import inverse, robust_scale
+
+# Between calibrations, a channel's power against the others' varies by less than this
+# factor. Beyond it, its gain has changed.
+GAIN_CHANGE = 4.0
+
+
+def _merged(old: np.ndarray, new: np.ndarray, share: float) -> np.ndarray:
+    """Return a weighted mean of two covariances that are known up to a factor.
+
+    Where the gain of a channel has changed, the old one is rescaled to match.
+    """
+    ratio = np.diag(new) / np.diag(old)
+    usual = np.median(ratio)
+    change = ratio / usual
+    scale = np.sqrt(ratio / change.clip(1 / GAIN_CHANGE, GAIN_CHANGE))
+    return (1 - share) * old * np.outer(scale, scale) + share * new
+
+
+@dataclass(frozen=True, eq=False)
+class Nodes:
+    """The batch estimator's unmixing, from a covariance that calibrations add to.
+
+    Symmetric whitening is a continuous function of that covariance, with no sign or
+    order to choose, so a node stays what it was from one calibration to the next.
+
+    Attributes
+    ----------
+    live : ndarray of bool, shape (n,)
+        The channels that had a signal at the last calibration. Others are left out.
+    filters, patterns : ndarray, shape (n, n)
+        From channels to nodes, the reference included, and back.
+    mixing : ndarray, shape (n, n)
+        The share of power that was taken out between each pair.
+    covariance : ndarray, shape (n_live, n_live)
+        That of the innovations.
+    dof : float
+        Its degrees of freedom; 0 if nothing is unmixed.
+    """
+
+    live: np.ndarray
+    filters: np.ndarray
+    patterns: np.ndarray
+    mixing: np.ndarray
+    covariance: np.ndarray
+    dof: float
+
+    @classmethod
+    def plain(cls, live: np.ndarray) -> Self:
+        """Return nodes that are the ``live`` channels themselves."""
+        unit = np.diag(live.astype(float))
+        return cls(live, unit, unit, 0 * unit, np.zeros((0, 0)), 0.0)
+
+    def calibrated(
+        self, settings: Settings, x: np.ndarray, usable: np.ndarray, live: np.ndarray
+    ) -> Self:
+        """Add the ``usable`` samples of ``x``, (channels, times), to the estimate."""
+        spans, n = runs(usable), int(live.sum())
+        # At lag 0 a link cannot be told from mixing, and it was asked for.
+        if settings.first_lag == 0 or n < 2:
+            return self.plain(live)
+        same = np.array_equal(live, self.live)
+        if not len(spans):
+            return self if same else self.plain(live)
+        reference = average_reference(np.eye(n), settings.referenced(live))
+        x = reference @ x[live]
+        scale = robust_scale(x)
+        x = (x * inverse(scale)[:, None]).clip(-LIMIT, LIMIT)
+        reach = int(np.ceil(settings.reach / settings.pooling))
+        covariance, dof = unmixing.innovation_covariance(x, spans, reach)
+        scale = np.where(scale > 0, scale / scale.max(), 1.0)
+        covariance, total = covariance * np.outer(scale, scale), float(dof)
+        if same and self.dof:
+            enough = max(unmixing.SAMPLES, unmixing.SAMPLES_PER_CHANNEL * n)
+            total += min(self.dof, max(enough, settings.memory / settings.pooling))
+            covariance = _merged(self.covariance, covariance, dof / total)
+        found, place = unmixing.whiten(covariance, total), np.ix_(live, live)
+        filters, patterns, mixing = np.zeros((3, len(live), len(live)))
+        filters[place] = found.filters @ reference
+        patterns[place], mixing[place] = reference @ found.patterns, found.mixing
+        return type(self)(live, filters, patterns, mixing, covariance, total)
+
+    def steps(self, settings: Settings) -> list[dict[str, Any]]:
+        """Return the record of what is done to the channels."""
+        if not self.dof:
+            return []
+        steps: list[dict[str, Any]] = []
+        if len(settings.referenced(self.live)):
+            steps.append(dict(step="reference"))
+        method = "symmetric whitening of their innovations"
+        count = len(self.covariance)
+        return [*steps, dict(step="unmixing", n_channels=count, method=method)]
