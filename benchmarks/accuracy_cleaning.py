@@ -69,13 +69,14 @@ def neighbours(x, rng, amount):
 
 
 def instruments(draws, rng):
-    row("False edges a draw", "kept", "cleaned")
+    row("False edges a draw", "kept", "cleaned", "re-ref.")
     for n, (name, fault) in product((19, 64), faults.INSTRUMENTS.items()):
         found = []
         for _ in range(draws):
             x = fault(scalp(n, rng, 120 if name == "high-pass" else 60), RATE, rng)
             raw = as_raw(x + 1e-3 * rng.standard_normal(x.shape), RATE, "eeg")
             found.append([count(raw, keep="timing"), count(raw)])
+            found[-1].append(count(raw.set_eeg_reference()))
         row(f"{n} electrodes, {name}", *np.mean(found, axis=0))
 
 
@@ -91,8 +92,9 @@ def short_links(draws, rng):
         moved, added = [], 0
         for _ in range(draws):
             n, size = rng.integers(8, 33), rng.uniform(0.25, 1)
-            x, truth = linked(n, rng, range(1, rng.integers(2, 5)), kind, size)
-            raw = as_raw(mix(x) + 0.02 * rng.standard_normal(x.shape), RATE)
+            lags, sfreq = range(1, rng.integers(2, 5)), rng.choice([128, 250, 1000])
+            x, truth = linked(n, rng, lags, kind, size, sfreq=sfreq)
+            raw = as_raw(mix(x) + 0.02 * rng.standard_normal(x.shape), sfreq)
             edges, steps = fit(raw)
             if "timing" in steps:
                 moved.append(np.abs(steps["timing"]["delays"]).max())

@@ -74,10 +74,14 @@ def _remove_mains(data: Prepared, lines: list[tuple[float, float]]) -> None:
 
 def _retime(data: Prepared, channels: Channels) -> None:
     nodes = channels.used[: len(channels.node_of)]
-    timing = estimate_timing(data.x[: len(nodes)], data.pieces)
+    rereferenced: bool | None = False
+    if len(channels.eeg) == len(nodes) and (info := data.recording.info) is not None:
+        rereferenced = bool(info["custom_ref_applied"]) or None
+    x, ratio = data.x[: len(nodes)], float(data.ratio)
+    timing = estimate_timing(x, data.pieces, ratio, rereferenced)
     if timing is not None:
         undo_timing(data.x, data.pieces, timing, copy=False)
-        delays = (timing.delays / float(data.ratio)).round(3).tolist()
+        delays = (timing.delays / ratio).round(3).tolist()
         step = dict(
             step="timing",
             spread=round(max(delays) - min(delays), 2),
