@@ -21,9 +21,10 @@ LEAK = 1.25  # of what the unmixing moved
 PATH = 0.25  # of the weaker leg of a path through a third node
 ECHO = 0.05  # of the reverse link, for a pair that shares no signal
 MIXED_ECHO = 2.0  # what sharing a signal adds to that
+WAVE_ECHO = 0.15  # of the reverse flow, through the shape of a shared waveform
 SHARING = 0.002  # the mixing from which a pair shares a signal in full
 
-_LONGEST_PATH = 3  # each further node makes a path PATH times weaker still
+LONGEST_PATH = 3  # each further node makes a path PATH times weaker still
 
 # The guard can only raise a p-value, so it is not worked out above this one.
 GUARDED = 0.1
@@ -180,7 +181,7 @@ def floor_of(
     links = np.ascontiguousarray(links, float)
     path, echoed = np.zeros_like(links), echo * links.T
     legs = np.maximum(links, entry * (links > 0), order="C")
-    for _ in range(_LONGEST_PATH):
+    for _ in range(LONGEST_PATH):
         near = np.maximum(legs, path)
         path = PATH * _weaker_legs(np.maximum(near, near.T, order="C"), legs)
     heard = np.ascontiguousarray(mixing + np.eye(len(links)))
@@ -193,16 +194,25 @@ def echo_share(evidence: Evidence) -> np.ndarray:
     """Return the share of each pair's reverse link that can come back as its own.
 
     Noise on a source lets the target's past tell about it, which echoes a link back
-    weakly. Noise that a pair shares echoes it in full, and at the same lags. The share
-    is λ · (ECHO + MIXED_ECHO · min(1, m / SHARING) · overlap²), with m the mixing and λ
-    the linear share of the pair's strength. The direction that is both the stronger
-    and the leading one is the link and not its echo, and is spared the second term.
+    weakly. Noise that a pair shares echoes it in full, and at the same lags. With m the
+    mixing, the linear part of a pair's strength can therefore be this share,
+
+        ECHO + MIXED_ECHO · min(1, m / SHARING) · overlap².
+
+    The direction that is both the stronger and the leading one is the link and not its
+    echo, and is spared the second term. The target's copy of a spike also tells how far
+    the source is through that waveform. That is nonlinear, and can be WAVE_ECHO times
+    the linear flow the other way.
     """
-    strength = evidence.strength.clip(0)
+    strength = evidence.strength.clip(0) + 1e-300
     doubtful = (strength < strength.T) | (evidence.direction < 0)
     shared = np.minimum(evidence.mixing / SHARING, 1) * np.square(evidence.overlap)
-    linear = np.clip(evidence.linear / (strength + 1e-300), 0, 1)
-    return linear * (ECHO + MIXED_ECHO * shared * doubtful)
+    linear = np.clip(evidence.linear, 1e-300, strength) / strength
+    wave = np.maximum(-evidence.direction, 0) / np.maximum(strength.T, 1e-12)
+    return (
+        linear * (ECHO + MIXED_ECHO * shared * doubtful)
+        + (1 - linear) * WAVE_ECHO * wave
+    )
 
 
 def share_above(strength: np.ndarray, floor: np.ndarray) -> np.ndarray:

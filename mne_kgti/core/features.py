@@ -1,11 +1,12 @@
 """Kernel features of each channel, and lagged terms built from them."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from .dictionary import select_atoms
+from .dictionary import admitted
 from .jit import compiled, compiled_fast
 from .kernels import coherence_radius, kernel_matrix
 
@@ -14,6 +15,7 @@ from .kernels import coherence_radius, kernel_matrix
 LIMIT = 8.0
 GRID = np.linspace(-LIMIT, LIMIT, 1025)
 _PER_SD = (len(GRID) - 1) / (2 * LIMIT)
+ATOM_SAMPLES = 1000  # that are offered to a channel's dictionary
 
 # The columns of a table of terms. A term is one feature of one channel (feature 0 is
 # the signal itself) at one lag, times the signal of a partner unless that is -1.
@@ -39,35 +41,70 @@ def encode(x: np.ndarray) -> np.ndarray:
     return codes
 
 
-def learn_table(codes: np.ndarray, kernels: Sequence[Kernel]) -> np.ndarray:
-    """Tabulate the nonlinear features: (n_channels, n_features - 1, len(GRID)).
+@lru_cache(maxsize=16)
+def _bumps(kernel: Kernel) -> np.ndarray:
+    """Return the kernel between every two points of ``GRID``, as a view."""
+    gaps = np.arange(1 - len(GRID), len(GRID))[:, None] / _PER_SD
+    profile = kernel_matrix(gaps, np.zeros((1, 1)), *kernel[:2]).ravel()
+    return np.lib.stride_tricks.sliding_window_view(profile, len(GRID))[::-1]
 
-    They are the leading directions of each channel's coherence dictionaries, made
-    orthonormal to a constant and to the signal, so that they hold no linear coupling.
-    """
-    rank = 1 + 2 * len(kernels)
-    table = np.zeros((len(codes), rank, len(GRID)))
-    grid = GRID[:, None]
-    for channel, row in enumerate(codes):
-        weight = np.bincount(row, minlength=len(GRID)) / len(row)
-        points = grid[row[:: max(1, len(row) // 1000)]]
-        values = np.hstack(
-            [
-                kernel_matrix(grid, select_atoms(points, coherence_radius(*k)), *k[:2])
-                for k in kernels
-            ]
-        )
-        values -= weight @ values
-        line = GRID - weight @ GRID
-        values -= np.outer(
-            line, (weight * line) @ values / max(weight @ line**2, 1e-12)
-        )
-        power, directions = np.linalg.eigh((values.T * weight) @ values)
+
+@compiled_fast
+def _leading_directions(values: np.ndarray, codes: np.ndarray, out: np.ndarray) -> None:
+    """Fill ``out`` with the principal directions of ``values`` that are not linear."""
+    weight, line = np.zeros(len(GRID)), GRID.copy()
+    for code in codes:
+        weight[code] += 1 / len(codes)
+    line -= np.dot(weight, line)
+    slope = weight * line / max(np.dot(weight * line, line), 1e-12)
+    weighted = np.empty_like(values)
+    for i in range(len(values)):
+        row = values[i]
+        mean, along = np.dot(weight, row), np.dot(slope, row)
+        for j in range(len(GRID)):
+            row[j] -= mean + along * line[j]
+            weighted[i, j] = weight[j] * row[j]
+    power, directions = np.linalg.eigh(np.dot(weighted, values.T))
+    for k in range(min(len(out), len(power))):
         # A signal of two or three levels has fewer directions than the rank.
-        kept = np.flatnonzero(power > 1e-8)[::-1][:rank]
-        table[channel, : len(kept)] = (
-            values @ (directions[:, kept] / np.sqrt(power[kept]))
-        ).T
+        if power[-1 - k] > 1e-8:
+            np.dot(directions[:, -1 - k] / np.sqrt(power[-1 - k]), values, out[k])
+
+
+def learn_table(codes: np.ndarray, kernels: Sequence[Kernel]) -> np.ndarray:
+    """Tabulate the nonlinear features of each channel.
+
+    The coherence rule picks atoms aᵢ among the channel's samples. The functions
+    κ(x, aᵢ) are made orthogonal to 1 and to x under the channel's own distribution, so
+    that they hold no linear coupling. Their leading principal directions, of unit
+    variance, are the features: three for one kernel, and two more for each further one.
+
+    Parameters
+    ----------
+    codes : ndarray, shape (n_channels, n_times)
+        The samples, from :func:`encode`.
+    kernels : sequence of Kernel
+        The kernels.
+
+    Returns
+    -------
+    ndarray, shape (n_channels, n_features - 1, len(GRID))
+        Each feature at each point of ``GRID``.
+
+    References
+    ----------
+    Richard C, Bermudez JCM, Honeine P (2009). IEEE Trans Signal Process 57:1058.
+    """
+    table = np.zeros((len(codes), 1 + 2 * len(kernels), len(GRID)))
+    radii = [coherence_radius(*kernel) for kernel in kernels]
+    for row, out in zip(codes, table, strict=True):
+        sample = row[:: max(1, len(row) // ATOM_SAMPLES)]
+        points = GRID[sample, None]
+        values = [
+            _bumps(kernel)[sample[admitted(points, points[:0], radius)]]
+            for kernel, radius in zip(kernels, radii, strict=True)
+        ]
+        _leading_directions(np.concatenate(values), row, out)
     return table
 
 

@@ -22,7 +22,7 @@ MAX_TERMS = 64  # beside the target's own lags
 ROWS_PER_TERM = 12  # so that short data cannot be fitted by chance
 # Products are tried for the first channels in a model, on a sample of the rows.
 PRODUCT_HUBS, MAX_PRODUCTS, PRODUCT_ROWS = 6, 4, 2048
-PRODUCT_SHARE = 0.005  # of the residual, for a product to be scored exactly
+PRODUCT_SHARE = 0.01  # of the residual, for a product to be scored exactly
 
 _TILE = 8  # targets between two reports of progress
 

@@ -21,8 +21,9 @@ from ..jit import compiled_fast
 from ..resources import thread_map
 from .correlation import correlate
 
-# The ridge on nonlinear features, whose moments are summed in single precision.
-FEATURE_FLOOR = 1e-3
+# The ridge on nonlinear features, whose moments are summed in single precision. It is
+# about the error of rounding a sample to their grid, and so takes no real gain away.
+FEATURE_FLOOR = 3e-5
 _TABLE_BYTES = 2**28  # sets only the speed and the memory
 
 

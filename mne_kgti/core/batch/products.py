@@ -11,7 +11,7 @@ from ..jit import compiled_fast
 from .moments import Moments
 from .regression import Model, add_term, name_term
 
-_SHORTLIST = 16  # products that are scored net of the model
+SHORTLIST = 16  # products that are scored net of the model
 
 
 @compiled_fast
@@ -31,21 +31,22 @@ def _hubs(model: Model, ridge: np.ndarray, n: int) -> np.ndarray:
 @compiled_fast
 def _screen(
     worth: np.ndarray, left: np.ndarray, past: np.ndarray, n_hubs: int
-) -> np.ndarray:
-    """Return what each hub times any other channel would gain alone: [hub, other]."""
-    gains, product = np.zeros((len(past), len(past))), np.empty(len(left), np.float32)
-    for _ in range(min(n_hubs, len(past))):
-        hub = np.argmax(worth)
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the hubs, and what each would gain times any other channel, alone."""
+    hubs = np.zeros(min(n_hubs, len(past)), np.int64)
+    gains, product = np.zeros((len(hubs), len(past))), np.empty(len(left), np.float32)
+    for i in range(len(hubs)):
+        hub = hubs[i] = np.argmax(worth)
         worth[hub], first = -1.0, past[hub]
         for j in range(len(left)):
             product[j] = left[j] * first[j]
         for other in range(len(past)):
             score, energy, second = np.float32(0), np.float32(1e-20), past[other]
             for j in range(len(left) if worth[other] >= 0 else 0):
-                score += product[j] * second[j]
-                energy += (first[j] * second[j]) ** 2
-            gains[hub, other] = score * score / energy
-    return gains
+                value = first[j] * second[j]
+                score, energy = score + product[j] * second[j], energy + value * value
+            gains[i, other] = score * score / energy
+    return hubs, gains.ravel()
 
 
 @compiled_fast
@@ -68,7 +69,7 @@ def _orthonormal_terms(
 
 @compiled_fast
 def _best_of(products: np.ndarray, left: np.ndarray, ridge: float) -> tuple[int, float]:
-    """Return the product that gains most, alone or as its half of a pair, and that gain.
+    """Return the product that gains most, alone or as half of a pair, and that gain.
 
     Two products can mask each other, as in x·(y − z) when y and z are alike.
     """
@@ -81,7 +82,8 @@ def _best_of(products: np.ndarray, left: np.ndarray, ridge: float) -> tuple[int,
             more = (score[j] - slope * score[i]) ** 2
             more /= gram[j, j] + ridge - slope * gram[i, j]
             gain = alone if j == i else (alone + more) / 2
-            if gain > most:
+            # Of a pair, the one that does more alone goes first.
+            if gain > most and alone >= score[j] ** 2 / (gram[j, j] + ridge) * (j != i):
                 best, most = i, gain
     return best, most
 
@@ -114,12 +116,12 @@ def best_product(
         net of what the model already holds of them.
     """
     n, rss, count = len(past), np.dot(left, left), 0
-    gains = _screen(_hubs(model, moments.ridge, n), left, past, n_hubs).ravel()
-    pairs, products = np.zeros(_SHORTLIST, np.int64), np.empty((_SHORTLIST, len(left)))
-    while count < _SHORTLIST and gains.max() > share * rss:
+    hubs, gains = _screen(_hubs(model, moments.ridge, n), left, past, n_hubs)
+    pairs, products = np.zeros(SHORTLIST, np.int64), np.empty((SHORTLIST, len(left)))
+    while count < SHORTLIST and gains.max() > share * rss:
         pair = pairs[count] = np.argmax(gains)
         for j in range(len(left)):
-            products[count, j] = past[pair // n, j] * past[pair % n, j]
+            products[count, j] = past[hubs[pair // n], j] * past[pair % n, j]
         gains[pair], count = 0.0, count + 1
     best, gain = 0, 0.0
     if count:
@@ -131,7 +133,7 @@ def best_product(
             for j in range(len(left)):
                 products[i, j] -= mean + held[i, j]
         best, gain = _best_of(products, left, moments.ridge[-1])
-    term = np.array([pairs[best] // n, 0, 1, pairs[best] % n])
+    term = np.array([hubs[pairs[best] // n], 0, 1, pairs[best] % n])
     return term, gain / rss * (len(left) - model.size[0])
 
 

@@ -15,8 +15,7 @@ WEAKEST_DIRECTION = 1e-3
 # Its error of 1% then leaves a leak of 1e-4 in power.
 SAMPLES, SAMPLES_PER_CHANNEL = 12288, 100
 ROWS_PER_COEFFICIENT = 10  # the usual rule for the size of a regression
-WHITENING_ORDER = 8
-SHRINK = 1.0
+WHITENING_ORDER = 8  # takes out the slope of the spectrum, and one or two rhythms
 
 
 class Unmixing(NamedTuple):
@@ -164,7 +163,7 @@ def whiten(covariance: np.ndarray, dof: float, n_confounds: int = 0) -> Unmixing
     log = (vectors * np.log(power.clip(0) + ridge)) @ vectors.T / 2
     common = np.where(vectors[:, -1] < 0, -1.0, 1.0)
     pairs = ~np.eye(n, dtype=bool)
-    chance = SHRINK * np.log(n * n) / (4 * dof)
+    chance = np.log(n * n) / (4 * dof)
     log[pairs] *= 1 - chance / np.maximum(log[pairs] ** 2, chance + 1e-300)
     power, vectors = np.linalg.eigh(log)
     forward[:n] = (vectors * np.exp(-power)) @ (vectors.T / scale) @ forward[:n]
