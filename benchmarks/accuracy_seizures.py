@@ -52,6 +52,7 @@ def nulls(draws):
         "spiky, 10 s": lambda rng: seizures.spiky(rng, 10)[0],
         "spiky, 60 s": lambda rng: seizures.spiky(rng, 60)[0],
         "spiky and mixed, 10 s": lambda rng: seizures.mixed(rng, 10),
+        "one reference, unlike delays, 10 s": lambda rng: seizures.skewed(rng, 10),
         "clips shifted evenly": lambda rng: seizures.shifted(rng, interval(rng)),
         "clips shifted at random": lambda rng: seizures.shifted(
             rng, interval(rng), evenly=False

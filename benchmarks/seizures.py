@@ -86,6 +86,17 @@ def mixed(rng, seconds):
     return (np.eye(len(x)) + 0.3 * rng.normal(size=(len(x), len(x)))) @ x
 
 
+def skewed(rng, seconds):
+    """Return uncoupled channels with one reference, through slightly unlike filters.
+
+    Their delays scatter by 0.05 of a sample, about as those of the real clips do.
+    """
+    x = spiky(rng, seconds, 21)[0]
+    x = x[1:] - x[0] - 0.3 * rng.normal(size=x.shape[1])
+    change = np.gradient(x, axis=1)
+    return x + rng.normal(0, 0.05, (len(x), 1)) * change
+
+
 def weak_hub(rng, shape, seconds=3):
     """Return 20 noise channels, of which the first drives ten by 0.2 SD each."""
     noise = rng.normal(size=(20, round(seconds * SFREQ)))

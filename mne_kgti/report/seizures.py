@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .. import viz
+from ..core.leads.pairs import SKEW
 from ..stats import rank_nodes
 from ..viz.seizures import plot_agreement, plot_traces
 from .items import Item, bullets, heading, paragraph, table
@@ -139,7 +140,8 @@ def _methods(about: dict[Any, Any]) -> str:
         "lead over another is the energy of the time-antisymmetric part of their "
         f"cross-correlation, over {about['n_lags']} lags at "
         f"{about['working_sfreq']:g} Hz, less its chance level, and credited to the "
-        "contact that is ahead. Sent and received are sums of leads over the other "
+        "contact that is ahead. Lags were discounted by what a timing error of "
+        f"{SKEW:g} samples could make of the signal shared at lag 0. Sent and received are sums of leads over the other "
         "contacts, direct or not. Each sum was tested against "
         f"{about['n_permutations']} time reversals of blocks and as many circular "
         "shifts of the channels, and its rise also against exchanges of ictal and "

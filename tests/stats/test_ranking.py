@@ -103,6 +103,13 @@ def test_mixed_spikes_make_no_leader():
     assert hits <= 3  # which 5% exceeds once in 60
 
 
+def test_a_reference_that_one_amplifier_passes_early_makes_no_leader():
+    rng = np.random.default_rng(0)
+    x = 0.2 * rng.normal(size=(8, 5000)) + rng.normal(size=5000)
+    x[0] += 0.06 * np.gradient(x[0])
+    assert rank(x)["sent_pvalue"].min() > 0.05
+
+
 @pytest.fixture(scope="module")
 def epochs():
     """Three seizures. Node 11 always drives node 10, and node 0 leads in seizures."""

@@ -8,6 +8,9 @@ from scipy import fft
 
 from .whitening import PIECE
 
+# How well two channels' timing is known, in samples. Real amplifiers differ by 0.06 on
+# the Kramer clips; with 0 here, quiet contacts that share a reference are top senders.
+SKEW = 0.1
 _SMALL = np.float32(1e-6)  # beside sums of products of signals whose variance is 1
 
 
@@ -37,9 +40,13 @@ def _over_lags(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 def lead(sums: Sums) -> np.ndarray:
     """Return how far the source runs ahead of each target.
 
-    With o and e the odd and even sums over their standard deviation, a feature gives
+    A delay δ between two amplifiers turns the sum c at lag 0 into odd sums of 2δc / τ.
+    So each lag has the variance v + (2 SKEW c / τ)², where v is that of chance. With o
+    and e the odd and even sums over its root, a feature gives
 
-        |o|² − L + o·e min(1, |o| / |e|).
+        |o|² − E|o|² + o·e min(1, |o| / |e|),
+
+    where E|o|² is what v alone would give: L for a pair that shares nothing.
 
     Mixing at lag 0 makes only e. A link forwards makes o = e and gives 2 |o|², and a
     link backwards makes o = −e and gives 0. Mixing can make the even feature's o, but
@@ -58,12 +65,18 @@ def lead(sums: Sums) -> np.ndarray:
         have either sign, and for independent noise a variance of up to 6 L.
     """
     n_lags, variance = sums.odd.shape[-2], sums.variance + _SMALL
-    odd, even = _over_lags(sums.odd, sums.odd), _over_lags(sums.even, sums.even)
+    lags = np.arange(1, n_lags + 1, dtype=np.float32)[:, None]
+    doubt = (2 * SKEW * sums.instant[..., None, :] / lags) ** 2
+    weights = 1 / (variance[..., None, :] + doubt)
+    weighted = weights * sums.odd
+    odd, even = (
+        _over_lags(weighted, sums.odd),
+        _over_lags(weights * sums.even, sums.even),
+    )
     share = np.sqrt(np.minimum(odd / (even + _SMALL), 1))
-    both = (
-        odd + share * _over_lags(sums.odd, sums.even) - n_lags * sums.variance
-    ) / variance
-    linear, nonlinear = np.moveaxis(even / variance, -2, 0)
+    both = odd + share * _over_lags(weighted, sums.even)
+    both -= sums.variance * weights.sum(axis=-2)
+    linear, nonlinear = np.moveaxis(_over_lags(sums.even, sums.even) / variance, -2, 0)
     shared = linear + (2 * sums.instant**2 / variance).sum(axis=-2) - (n_lags + 2)
     mixed = shared / (nonlinear + _SMALL)
     return both[..., 0, :] + np.clip(1 - mixed, 0, 1) * both[..., 1, :]
