@@ -23,8 +23,8 @@ class Sums(NamedTuple):
         Σₜ g(t) y(t + τ) ∓ g(t + τ) y(t), for τ from 1 to ``n_lags``.
     instant : ndarray, shape (..., 2, n_targets)
         Σₜ g(t) y(t).
-    variance : ndarray, shape (..., 2, n_targets)
-        That of one entry of ``odd``, by chance.
+    variance : ndarray, shape (..., 2, n_lags or 1, n_targets)
+        That of ``odd``, by chance.
     """
 
     odd: np.ndarray
@@ -64,7 +64,7 @@ def lead(sums: Sums) -> np.ndarray:
         The sum over both features. It has a mean of 0 where ``odd`` is as likely to
         have either sign, and for independent noise a variance of up to 6 L.
     """
-    n_lags, variance = sums.odd.shape[-2], sums.variance + _SMALL
+    n_lags, variance = sums.odd.shape[-2], sums.variance.mean(axis=-2) + _SMALL
     lags = np.arange(1, n_lags + 1, dtype=np.float32)[:, None]
     doubt = (2 * SKEW * sums.instant[..., None, :] / lags) ** 2
     weights = 1 / (variance[..., None, :] + doubt)
@@ -75,7 +75,7 @@ def lead(sums: Sums) -> np.ndarray:
     )
     share = np.sqrt(np.minimum(odd / (even + _SMALL), 1))
     both = odd + share * _over_lags(weighted, sums.even)
-    both -= sums.variance * weights.sum(axis=-2)
+    both -= (sums.variance * weights).sum(axis=-2)
     linear, nonlinear = np.moveaxis(_over_lags(sums.even, sums.even) / variance, -2, 0)
     shared = linear + (2 * sums.instant**2 / variance).sum(axis=-2) - (n_lags + 2)
     mixed = shared / (nonlinear + _SMALL)
@@ -111,7 +111,7 @@ class Blocks:
         backwards = np.ascontiguousarray(advanced) @ self.targets[:, None, :size]
         odd = forwards[:, :, 1:] - backwards
         even = forwards[:, :, 1:] + backwards
-        return Sums(odd, even, forwards[:, :, 0], _over_lags(odd, odd) / n_lags)
+        return Sums(odd, even, forwards[:, :, 0], odd**2)
 
 
 def weigh(weights: np.ndarray, blocks: np.ndarray) -> np.ndarray:
@@ -174,4 +174,6 @@ class Turns:
         share = 1 / self.n_blocks
         variance = (1 - share) * variance.clip(0) + share * _over_lags(odd, odd)
         instant = products[:, ::n_lags].swapaxes(0, 1)
-        return lead(Sums(odd, forwards + backwards, instant, variance / n_lags))
+        return lead(
+            Sums(odd, forwards + backwards, instant, variance[:, :, None] / n_lags)
+        )
