@@ -13,6 +13,7 @@ from scipy import signal
 from mne_kgti.simulation import plant_links
 
 ROOT = np.sqrt(2)
+# The models follow those of the papers that they are named after.
 # Each term is (target, source, lag, coefficient), with nodes counted from 1.
 _BACCALA = [(1, 1, 1, 0.95 * ROOT), (1, 1, 2, -0.9025)]
 _LOOP = [(4, 4, 1, ROOT / 4), (4, 5, 1, ROOT / 4), (5, 4, 1, -ROOT / 4)]
@@ -83,7 +84,7 @@ def textbook(rng, name=None, n_times=3000):
 
 
 def nolte(rng, n_times=60000):
-    """One link from channel 0 to 1 under any share of mixed noise (Nolte et al. 2008)."""
+    """A link from 0 to 1 under any share of mixed noise, after Nolte et al. 2008."""
 
     def system(mask):
         while radius(coef := rng.normal(0, 0.3, (5, 2, 2)) * mask) > 0.98:

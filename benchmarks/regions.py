@@ -131,7 +131,10 @@ def percentile(matrix, links):
     """Return the mean share of ordered pairs that rank below each link."""
     values = matrix[~np.eye(len(matrix), dtype=bool)]
     return np.mean(
-        [((values < v).mean() + (values <= v).mean()) / 2 for v in matrix[tuple(links.T)]]
+        [
+            ((values < v).mean() + (values <= v).mean()) / 2
+            for v in matrix[tuple(links.T)]
+        ]
     )
 
 

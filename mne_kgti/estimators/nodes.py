@@ -130,6 +130,7 @@ class Nodes:
             signals = with_features(x, spans, options.kernels)
             settings = Settings(
                 n_lags=rate.n_lags,
+                depth=min(rate.depth, history),
                 history=history,
                 alpha=options.alpha,
                 guarded=options.leakage,
@@ -162,6 +163,7 @@ class Nodes:
                 working_sfreq=rate.sfreq,
                 n_rows=len(found.fit.search.times),
                 n_lags=rate.n_lags,
+                depth=settings.depth,
                 own_lags=history,
                 reach=rate.sfreq and rate.n_lags / rate.sfreq,
                 strength_noise=found.noise,

@@ -65,7 +65,7 @@ class Pipeline:
         sizes = resampled_size(sizes, rate.ratio)
         choose_history(sizes, rate)
         require_memory(
-            working_memory(n_used, n_features, sizes, rate.n_lags)
+            working_memory(n_used, n_features, sizes, rate.depth)
             + 8.0 * n_used * sizes.sum() * len(set(self.rates)),
             f"A fit of {n_used} channels and {self.recording.n_samples} samples",
             "Pick fewer channels, or fit a part of the recording with tmin and tmax.",

@@ -6,8 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.batch import fit
-from ..core.prepare.rate import band_ratio, history_length, reach_ratio, rows_needed
+from ..core.prepare.rate import (
+    band_ratio,
+    history_length,
+    model_depth,
+    reach_ratio,
+    rows_needed,
+)
 from ..core.prepare.resampling import simple_ratio
 from ..core.prepare.spectrum import N_WINDOWS, SHORTEST, band_edge, power_spectrum
 from ..recording.recording import Recording
@@ -28,6 +33,12 @@ class Rate(NamedTuple):
     sfreq: float | None
     n_lags: int
     drift_window: int
+    spectral: bool = False
+
+    @property
+    def depth(self) -> int:
+        """The longest lag of a model, if the segments allow it."""
+        return model_depth(self.n_lags, self.spectral)
 
 
 def _fewest_lags(recording: Recording) -> int:
@@ -56,7 +67,7 @@ def _rate_at(
     window = max(round(DRIFT_SECONDS * working), DRIFT_SAMPLES // 4)
     if fmin:
         window = min(window, round(max(DRIFT_CYCLES / fmin, 1.0) * working))
-    return Rate(ratio, working, lags, window)
+    return Rate(ratio, working, lags, window, options.freqs is not None)
 
 
 def choose_rate(recording: Recording, channels: Channels, options: Options) -> Rate:
@@ -107,7 +118,7 @@ def choose_rates(
 def choose_history(sizes: np.ndarray, rate: Rate) -> int:
     """Return the past of each row for segments of ``sizes``, or refuse too few."""
     n_lags = rate.n_lags
-    history = history_length(sizes, n_lags, n_lags + fit.EXTRA_LAGS)
+    history = history_length(sizes, n_lags, rate.depth)
     rows, needed = (
         int(np.maximum(sizes - history, 0).sum()),
         rows_needed(n_lags, history),

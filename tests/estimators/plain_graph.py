@@ -9,11 +9,11 @@ from scipy import linalg, ndimage, special, stats
 
 from mne_kgti.core import edges, filters, guard, significance
 from mne_kgti.core.batch import fit, moments, products
-from mne_kgti.core.prepare import unmixing
+from mne_kgti.core.prepare import rate, unmixing
 
 
 def lags(x, first, last, start):
-    """Return x(t − first), ..., x(t − last) for t from ``start``, on a new first axis."""
+    """Stack x(t − first), ..., x(t − last), for t from ``start``."""
     return np.array(
         [x[..., start - k : x.shape[-1] - k] for k in range(first, last + 1)]
     )
@@ -85,7 +85,7 @@ class Design:
             self.column[a, "times", b] = product - product.mean()
 
     def residual(self, y, terms):
-        """Return the residual of a ridge regression, with the ridge's share after it."""
+        """Return a ridge regression's residual, followed by the penalty's."""
         x = np.array([self.column[term] for term in terms]).T
         ridge = [
             moments.FEATURE_FLOOR if f else filters.NOISE_FLOOR for _, f, _ in terms
@@ -238,8 +238,8 @@ def floor_of(strength, linear, pvalue, entry, mixing, direction, overlap):
 
 
 def plain_graph(x, n_lags, history, alpha=0.05):
-    """Return the raw strength, floor, p-values, edges and linear flow of some signals."""
-    n, depth = len(x), min(n_lags + fit.EXTRA_LAGS, history)
+    """Return the raw strength, the floor, p-values, edges and the linear flow."""
+    n, depth = len(x), min(n_lags + rate.EXTRA_LAGS, history)
     x, mixing = unmix(x - x.mean(axis=1, keepdims=True), n_lags)
     design, off = Design(x, depth, history), ~np.eye(n, dtype=bool)
     found, net, profile = np.zeros((4, n, n)), np.zeros((n, n)), np.ones((n, n, n_lags))

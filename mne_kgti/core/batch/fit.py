@@ -15,9 +15,6 @@ from .reversal import lag_overlap, net_direction
 from .scores import Scores, empty_scores, score_targets
 from .selection import Search
 
-# A signal that is added to a target shows through the target's whitening filter, and so
-# spreads over this many lags after its delay.
-EXTRA_LAGS = 8
 MAX_TERMS = 64  # beside the target's own lags
 ROWS_PER_TERM = 12  # so that short data cannot be fitted by chance
 # Products are tried for the first channels in a model, on a sample of the rows.
@@ -55,10 +52,10 @@ class Fit(NamedTuple):
 
 
 def working_memory(
-    n_channels: int, n_features: int, sizes: np.ndarray, n_lags: int
+    n_channels: int, n_features: int, sizes: np.ndarray, depth: int
 ) -> float:
     """Return roughly the most bytes that a fit of segments of ``sizes`` holds."""
-    series, depth = n_channels * n_features, n_lags + EXTRA_LAGS + 1
+    series, depth = n_channels * n_features, depth + 1
     moments = 12.0 * series**2 * depth + 24.0 * len(sizes) * series * depth
     table = min(2**28, 8.0 * n_channels * series * depth**2)
     return 14.0 * n_channels * int(sizes.sum()) + moments + table
@@ -68,6 +65,7 @@ def fit_targets(
     signals: Signals,
     nodes: np.ndarray,
     n_lags: int,
+    depth: int,
     history: int,
     n_threads: int = 1,
     watch: Watch | None = None,
@@ -85,8 +83,10 @@ def fit_targets(
         The node of each channel, counted from 0, or -1 if it is only conditioned on.
     n_lags : int
         The reach, in samples.
+    depth : int
+        The longest lag of a channel that is in the model; at least ``n_lags``.
     history : int
-        The samples that each row must have before it; at least ``n_lags``.
+        The samples that each row must have before it; at least ``depth``.
     n_threads : int
         The threads to use. The result does not depend on them.
     watch : callable | None
@@ -98,10 +98,7 @@ def fit_targets(
         The models and their scores.
     """
     n_targets, n = np.count_nonzero(nodes >= 0), len(nodes)
-    rows, depth = (
-        usable_spans(signals.spans, history),
-        min(n_lags + EXTRA_LAGS, history),
-    )
+    rows = usable_spans(signals.spans, history)
     times = span_times(rows)
     own = np.empty((n_targets, history + 1, history + 1))
     targets = np.empty((n_targets, signals.x.shape[1]), np.float32)

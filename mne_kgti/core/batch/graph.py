@@ -21,8 +21,8 @@ class Settings(NamedTuple):
 
     Attributes
     ----------
-    n_lags, history : int
-        The reach, and the samples that each row must have before it.
+    n_lags, depth, history : int
+        The reach, the longest lag in a model, and the samples before each row.
     alpha : float
         The false discovery rate.
     guarded : bool
@@ -36,6 +36,7 @@ class Settings(NamedTuple):
     """
 
     n_lags: int
+    depth: int
     history: int
     alpha: float = 0.05
     guarded: bool = True
@@ -145,7 +146,13 @@ def fit_graph(
     n, n_lags, members = len(nodes), settings.n_lags, np.bincount(nodes)
     roles = np.append(nodes, np.full(len(signals.x) - n, -1))
     fit = fit_targets(
-        signals, roles, n_lags, settings.history, settings.n_threads, watch
+        signals,
+        roles,
+        n_lags,
+        settings.depth,
+        settings.history,
+        settings.n_threads,
+        watch,
     )
     n_rows, n_columns = len(fit.search.times), n_lags * signals.n_features
     strength, linear, pvalue = weigh(

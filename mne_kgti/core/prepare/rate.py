@@ -12,6 +12,10 @@ ENOUGH_LAGS, MANY_LAGS, LOWEST_RATE = 12.5, 48, 100.0
 # Direction needs a wide band. A rate of 8/3 of 30 Hz lies inside the usual filter from
 # 0.5 to 45 Hz, so that a band's result does not depend on that filter.
 BAND_MARGIN, LOWEST_TOP = 8 / 3, 30.0
+# A signal that is added to a target shows through the target's whitening filter, and so
+# spreads over some lags after its delay. A spectrum needs more: with 8, a link that
+# rings at 10 Hz peaks 3 Hz too low, and with 30, under 1 Hz.
+EXTRA_LAGS, SPECTRAL_LAGS = 8, 30
 OWN_LAGS = 30  # enough to whiten real EEG and ECoG
 MIN_DOF = 30  # below this, a chi-square is a poor stand-in for an F ratio
 
@@ -41,7 +45,12 @@ def band_ratio(sfreq: float, top: float) -> Fraction:
     return simple_ratio(min(1.0, BAND_MARGIN * max(top, LOWEST_TOP) / sfreq))
 
 
-def history_length(sizes: np.ndarray, n_lags: int, wanted: int) -> int:
+def model_depth(n_lags: int, spectral: bool) -> int:
+    """Return the longest lag of a model, which is longer if it is to give a spectrum."""
+    return n_lags + (SPECTRAL_LAGS if spectral else EXTRA_LAGS)
+
+
+def history_length(sizes: np.ndarray, n_lags: int, depth: int) -> int:
     """Return how many samples each row has before it, for segments of ``sizes``.
 
     It is at least the reach. Beyond that it takes no more than a quarter of the typical
@@ -49,7 +58,7 @@ def history_length(sizes: np.ndarray, n_lags: int, wanted: int) -> int:
     """
     ordered = np.sort(np.append(sizes, 0))
     typical = ordered[np.searchsorted(ordered.cumsum(), ordered.sum() / 2)]
-    wanted = max(OWN_LAGS, wanted)
+    wanted = max(OWN_LAGS, depth)
     return int(max(n_lags, min(wanted, (typical - 16) // 4, sizes.sum() // 50)))
 
 
