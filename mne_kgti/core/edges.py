@@ -136,7 +136,7 @@ def _leaks(
             for s in range(n):
                 row, free, ends = leak[s], weaker[s], heard[b]
                 size = weight * links[a, b] * heard[a, s]
-                for t in range(n):
+                for t in range(n if size > 0 else 0):
                     row[t] += size * ends[t] * free[t]
     return leak
 

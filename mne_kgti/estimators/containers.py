@@ -57,6 +57,8 @@ class Graph:
 
 def expand(matrix: np.ndarray, good: np.ndarray, fill: float = 0.0) -> np.ndarray:
     """Give the channels that took no part their rows and columns back."""
+    if good.all():
+        return matrix.copy()
     whole = np.full((len(good), len(good), *matrix.shape[2:]), fill, dtype=matrix.dtype)
     whole[np.ix_(good, good)] = matrix
     return whole

@@ -7,9 +7,7 @@ from ...edges import Evidence, decide, share_above
 from ..learner import Settings
 from .basis import Basis
 from .guard import Guard
-from .update import FULL_RETREAT, NOISE, POWER, RETREAT, Weights, pulled
-
-ALPHA = 0.05  # the false discovery rate, as in the batch estimator
+from .update import ALPHA, FULL_RETREAT, NOISE, POWER, RETREAT, Weights, pulled
 
 
 def _z_scores(ratio: np.ndarray, dof: np.ndarray) -> np.ndarray:
@@ -40,9 +38,13 @@ def evidence_of(
     tail = special.ndtr(-z.astype(float))
     net = ((power - noise) * present).astype(float)
     pvalue = np.where(present, tail * (2 - tail), 1.0)
-    profile = np.abs(weights.beta[:, :: basis.tables.shape[1]])
-    overlap = np.einsum("slt,tls->st", profile, profile)
-    overlap /= np.sqrt(power[0] * power[0].T) + np.float32(1e-30)
+    # The linear coefficients are those of the source's innovation at each lag.
+    overlap, (s, t) = np.ones(pairs.shape), np.nonzero(weights.kept)
+    there, back = (
+        weights.beta[a, :: basis.tables.shape[1], b] for a, b in ((s, t), (t, s))
+    )
+    lengths = np.sqrt(power[0, s, t] * power[0, t, s]) + 1e-30
+    overlap[s, t] = np.abs(there * back).sum(axis=1) / lengths
     return Evidence(net.sum(axis=0), net[0], pvalue, mixing, overlap=overlap)
 
 

@@ -26,8 +26,12 @@ _ROWS = 512  # of a design at a time, to bound the memory
 
 
 def block_size(settings: Settings) -> int:
-    """Return the working samples in one update. Large products need long blocks."""
-    return 128 if len(settings.names) > MANY_CHANNELS else 64
+    """Return the working samples in one update: at most about two thirds of a second.
+
+    Longer blocks are quicker, and many channels need them at any rate.
+    """
+    quick = (settings.sfreq or 0) >= 200 or len(settings.names) > MANY_CHANNELS
+    return 128 if quick else 64
 
 
 def history_depth(settings: Settings) -> int:

@@ -16,12 +16,12 @@ from typing import Self
 import numpy as np
 from scipy import special
 
-from ... import significance
 from ...jit import compiled_fast
 from ...resources import thread_map
 from ..learner import Settings
 from .basis import Basis, filtered, inverse, source_groups
 
+ALPHA = 0.05  # the false discovery rate, which is the batch estimator's default
 CLIP = 4.0  # innovations beyond this many SD count as that many
 # A link has gone if the latest third of the memory bears out under a quarter of it.
 RECENT, STALE = 3, 0.25
@@ -201,7 +201,8 @@ class Weights:
         power, noise = self.tallies[POWER], self.tallies[NOISE]
         total, dof = power.sum(axis=0), basis.ranks.clip(1)
         norms = pulled(total, noise.sum(axis=0), settings.sparsity.astype(np.float32))
-        price = special.chdtri(dof, significance.SEARCH_RISK / dof.size) / dof
+        # Chance puts a source in a target's model as often as ALPHA.
+        price = special.chdtri(dof, ALPHA / dof.size) / dof
         stands_out = (power > price[..., None].astype(np.float32) * noise).any(axis=0)
         # What the model leaves of a link would be credited to its source's relatives.
         shrunk = norms / (np.sqrt(total) + np.float32(1e-30))
