@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .cohort.facts import BANDS
 from .cohort.job import fingerprint
+from .estimators.access import check_measures
 from .estimators.base import BaseGraph
 from .estimators.progress import progress
 from .formats.recordings import read_if_path
@@ -144,7 +145,7 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
 
     def _fits(self, X: Any) -> list[_Fit]:
         model, bands = fresh_estimator(self.estimator), self.bands
-        model._check_measures([self.measure])
+        check_measures(model, [self.measure])
         if isinstance(bands, Mapping):
             valid = all(np.shape(band) == (2,) for band in bands.values())
         else:

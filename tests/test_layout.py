@@ -112,3 +112,21 @@ def test_the_api_page_lists_every_public_name():
     modules = [kg, kg.datasets, kg.metrics, kg.simulation, kg.stats, kg.viz]
     public = {n for m in modules for n in m.__all__ if callable(getattr(m, n))}
     assert listed == public
+
+
+def test_no_private_attribute_of_an_estimator_is_reached_from_outside():
+    estimators = (kg.KernelGraph, kg.OnlineKernelGraph)
+    private = {
+        name for kind in estimators for name in dir(kind) if re.match("_[a-z]", name)
+    }
+    assert "_graph" in private
+    reached = [
+        (path.name, ast.unparse(node))
+        for path in PACKAGE.rglob("*.py")
+        if path.parent.name != "estimators"
+        for node in ast.walk(ast.parse(path.read_text("utf-8")))
+        if isinstance(node, ast.Attribute)
+        and node.attr in private
+        and ast.unparse(node.value) != "self"
+    ]
+    assert not reached

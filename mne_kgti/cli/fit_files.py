@@ -122,13 +122,14 @@ def _check(args: argparse.Namespace) -> None:
 def _make_job(args: argparse.Namespace) -> "Job":
     """Say what is to be done with each file."""
     from ..cohort.job import Job
+    from ..estimators.access import check_measures
     from .channels import prepare, read_montage
     from .render import extras
     from .seizures import CONDITIONS, SeizureFiles, cut_seizures
 
     _check(args)
     model = make_estimator(args)
-    model._check_measures(args.measure)
+    check_measures(model, args.measure)
     channels = partial(
         prepare,
         bads=args.bads,

@@ -109,9 +109,10 @@ class _Window:
 def _save(stream: Any, out: Path, reason: str) -> None:
     from ..cohort.outputs import to_csv, to_netcdf
     from ..core.files import write_files
+    from ..estimators.access import all_measures
     from .render import edge_table
 
-    measures = stream.model._measures
+    measures = all_measures(stream.model)
     results = dict(zip(measures, stream.model.get_connectivity(measures), strict=True))
     results["edges"].attrs["stop_reason"] = reason
     table = to_csv(edge_table({None: results}))

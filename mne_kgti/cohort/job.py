@@ -18,6 +18,7 @@ from tqdm import tqdm
 
 from .. import __version__
 from ..core.errors import describe
+from ..estimators.access import all_measures, check_measures
 from ..estimators.base import BaseGraph
 from ..estimators.sources import SourceGraph
 from ..formats.recordings import read_recording
@@ -148,7 +149,7 @@ class Job:
         )
 
     def _measures(self) -> list[str]:
-        return self.model._check_measures(self.measure)
+        return check_measures(self.model, self.measure)
 
     def _arrange(self, results: Results) -> Any:
         """Shape results as the ``kernel_connectivity`` functions do."""
@@ -183,7 +184,7 @@ class Job:
     def _fit(self, inst: Any, n_threads: int | None) -> Results:
         measures = self._measures()
         if self.extras:
-            measures = list(dict.fromkeys([*measures, *self.model._measures]))
+            measures = list(dict.fromkeys([*measures, *all_measures(self.model)]))
         options: dict[str, Any] = dict(
             measure=measures, picks=self.picks, tmin=self.tmin, tmax=self.tmax
         )

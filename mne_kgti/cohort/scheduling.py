@@ -18,6 +18,7 @@ import mne
 import pandas as pd
 
 from ..core.resources import count_threads
+from ..estimators.access import check_measures
 from ..estimators.base import BaseGraph
 from ..estimators.progress import progress
 from ..formats.bids import absolute_path
@@ -211,7 +212,7 @@ def run_cohort(
         If new results would be added to those of another version of the package.
     """
     model = fresh_estimator(estimator, **options)
-    model._check_measures(measure)
+    check_measures(model, measure)
     if not conditions and (running or n_samples is not None):
         raise ValueError("n_samples and running need conditions: pass conditions=True.")
     given = files if isinstance(files, Mapping) and files else {None: files}

@@ -7,6 +7,7 @@ from typing import Any
 
 import mne
 
+from ..estimators.access import check_measures, fit_parts, graph_of, open_for
 from ..estimators.base import BaseGraph
 from ..estimators.containers import Graph, to_connectivity
 from ..estimators.progress import progress
@@ -36,7 +37,7 @@ def _first_samples(
 def _in_turn(model: Any, parts: Sequence[Recording]) -> Iterator[Graph]:
     for part in parts:
         # As epochs, so that no lag joins the end of one task to the start of the next.
-        yield model.partial_fit(replace(part, continuous=False))._graph()
+        yield graph_of(model.partial_fit(replace(part, continuous=False)))
 
 
 @mne.verbose
@@ -87,22 +88,22 @@ def kernel_connectivity_conditions(
         A ``Connectivity`` for each condition, or a list if ``measure`` is a list.
     """
     model = fresh_estimator(estimator, **options)
-    measures = model._check_measures(measure)
+    measures = check_measures(model, measure)
     if running and not hasattr(model, "partial_fit"):
         raise ValueError(
             "running=True needs a model that runs on, such as "
             'estimator=OnlineKernelGraph.from_paper("eeg").'
         )
     inst = read_if_path(inst)
-    recording = model._open(
-        inst, picks=picks, tmin=tmin, tmax=tmax, sfreq=sfreq, names=names
+    recording = open_for(
+        model, inst, picks=picks, tmin=tmin, tmax=tmax, sfreq=sfreq, names=names
     )
     recording.require_graph()
     parts = split_conditions(inst, recording, conditions)
     if n_samples is not None:
         parts = _first_samples(parts, n_samples)
     pieces = list(parts.values())
-    graphs = _in_turn(model, pieces) if running else model._fit_parts(recording, pieces)
+    graphs = _in_turn(model, pieces) if running else fit_parts(model, recording, pieces)
     found = {}
     for label, part in progress(parts.items(), "Conditions"):
         try:

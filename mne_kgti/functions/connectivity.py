@@ -5,6 +5,7 @@ from typing import Any
 
 import mne
 
+from ..estimators.access import check_measures, fit_parts, graph_of, open_for
 from ..estimators.base import BaseGraph
 from ..estimators.containers import stack_epochs, to_connectivity
 from ..estimators.progress import progress
@@ -68,18 +69,18 @@ def kernel_connectivity(
     model = fresh_estimator(estimator, **options)
     if average not in (True, False):
         raise ValueError(f"average must be True or False, got {average!r}.")
-    measures = model._check_measures(measure)
-    recording = model._open(
-        inst, picks=picks, tmin=tmin, tmax=tmax, sfreq=sfreq, names=names
+    measures = check_measures(model, measure)
+    recording = open_for(
+        model, inst, picks=picks, tmin=tmin, tmax=tmax, sfreq=sfreq, names=names
     )
     recording.require_graph()
     if average:
-        graph = model.fit(recording)._graph()
+        graph = graph_of(model.fit(recording))
         results = [to_connectivity(graph, name, recording) for name in measures]
     else:
         parts = [recording.keep_epochs([epoch]) for epoch in recording.epochs]
         graphs = list(
-            progress(model._fit_parts(recording, parts), "Epochs", len(parts))
+            progress(fit_parts(model, recording, parts), "Epochs", len(parts))
         )
         results = [stack_epochs(graphs, name, recording) for name in measures]
     return results[0] if isinstance(measure, str) else results

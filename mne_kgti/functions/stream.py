@@ -10,6 +10,7 @@ import numpy as np
 from mne.utils import logger
 
 from ..core.online.settling import Settling
+from ..estimators.access import check_measures
 from ..estimators.containers import Graph, to_connectivity
 from ..estimators.online import OnlineKernelGraph, carry_over, follow_chunk
 from ..estimators.online_options import default_memory
@@ -183,7 +184,7 @@ def kernel_connectivity_stream(
                 f"{name} must be a positive number of seconds, got {value!r}."
             )
     model = fresh_online(estimator, **options)
-    model._check_measures(measure)
+    check_measures(model, measure)
     if resume:
         if estimator is None:
             raise ValueError(

@@ -16,6 +16,7 @@ from ..core.resources import (
     require_memory,
     thread_map,
 )
+from ..estimators.access import check_measures, graph_of, open_for, part_fitter
 from ..estimators.base import BaseGraph
 from ..estimators.batch import KernelGraph
 from ..estimators.containers import Graph, stack_times
@@ -43,7 +44,7 @@ def fit_windows(
         n_threads = min(count_threads(model.n_jobs), len(parts))
     if n_threads > 1:
         model = fresh_estimator(model, n_jobs=1)
-    fit, errors = model._part_fitter(whole), []
+    fit, errors = part_fitter(model, whole), []
 
     def attempt(part: Recording | None) -> Graph | None:
         if part is None:
@@ -73,7 +74,7 @@ def _snapshots(
         done = stop
         # A model that was fed nothing of late would pass its old graph for a new one.
         recent = usable(recording.keep_samples([(start, stop)]), windows.size // 2)
-        yield None if recent is None else _with_flat(model._graph(), recent, recording)
+        yield None if recent is None else _with_flat(graph_of(model), recent, recording)
 
 
 def stack_windows(
@@ -149,9 +150,9 @@ def kernel_connectivity_windows(
         fitted, holds NaN, and its time is in ``attrs["lost"]`` as JSON.
     """
     model = fresh_estimator(estimator, **options)
-    measures = model._check_measures(measure)
-    recording = model._open(
-        inst, picks=picks, tmin=tmin, tmax=tmax, sfreq=sfreq, names=names
+    measures = check_measures(model, measure)
+    recording = open_for(
+        model, inst, picks=picks, tmin=tmin, tmax=tmax, sfreq=sfreq, names=names
     )
     windows = plan_windows(recording, window, step, tmin, tmax)
     recording.require_graph()

@@ -7,6 +7,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 import mne
 
+from ..estimators.access import all_measures
 from ..estimators.progress import progress
 from ..stats import Comparison
 from ..stats.sample import as_results
@@ -112,5 +113,5 @@ def _flatten(results: Any, label: str = "") -> Iterator[tuple[str, Any]]:
 
 def _results(item: Any) -> list[Any]:
     if hasattr(item, "get_connectivity"):
-        return item.get_connectivity(item._measures)
+        return item.get_connectivity(all_measures(item))
     return as_results(item, "results")

@@ -7,6 +7,7 @@ from typing import Any
 import mne
 import numpy as np
 
+from ..estimators.access import open_for
 from ..estimators.base import BaseGraph
 from ..estimators.progress import progress
 from ..formats.recordings import read_if_path
@@ -130,8 +131,8 @@ def compare_baseline(
     else:
         model = fresh_estimator(estimator, **options)
         inst = read_if_path(inst)
-        whole = model._open(
-            inst, picks=picks, tmin=tmin, tmax=tmax, sfreq=sfreq, names=names
+        whole = open_for(
+            model, inst, picks=picks, tmin=tmin, tmax=tmax, sfreq=sfreq, names=names
         )
         whole.require_graph()
         if window is None or len(whole.epochs) < 2:

@@ -7,6 +7,7 @@ from typing import Any
 import mne
 import numpy as np
 
+from ..estimators.access import fit_parts, open_for
 from ..estimators.base import BaseGraph
 from ..estimators.containers import to_connectivity
 from ..estimators.progress import progress
@@ -73,7 +74,7 @@ def _fit_cells(
     model: BaseGraph, whole: Recording, plans: Mapping[str, Replicates], quantity: str
 ) -> dict[str, Sample]:
     parts = [part for plan in plans.values() for part in plan.parts]
-    graphs = iter(progress(model._fit_parts(whole, parts), "Blocks", len(parts)))
+    graphs = iter(progress(fit_parts(model, whole, parts), "Blocks", len(parts)))
     fits = {}
     for label, plan in plans.items():
         try:
@@ -142,8 +143,8 @@ def compare_conditions(
     if not is_result(inst):
         model = fresh_estimator(estimator, **options)
         inst = read_if_path(inst)
-        whole = model._open(
-            inst, picks=picks, tmin=tmin, tmax=tmax, sfreq=sfreq, names=names
+        whole = open_for(
+            model, inst, picks=picks, tmin=tmin, tmax=tmax, sfreq=sfreq, names=names
         )
         whole.require_graph()
         parts = split_conditions(inst, whole, selections)

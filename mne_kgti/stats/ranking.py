@@ -15,6 +15,7 @@ from ..core.leads.nodes import FEWEST_BLOCKS, node_leads
 from ..core.leads.whitening import white_features
 from ..core.prepare.glitches import bridge
 from ..core.resources import blas_threads
+from ..estimators.access import open_for
 from ..estimators.batch import KernelGraph
 from ..estimators.channels import assign_roles
 from ..estimators.options import check_options
@@ -220,8 +221,8 @@ def rank_nodes(
         raise ValueError("Windows are each tested against chance. Drop baseline.")
     model = KernelGraph(max_delay=max_delay, n_lags=n_lags, keep=keep, n_jobs=n_jobs)
     inst = read_if_path(inst)
-    whole = model._open(
-        inst, picks=picks, tmin=tmin, tmax=tmax, sfreq=sfreq, names=names
+    whole = open_for(
+        model, inst, picks=picks, tmin=tmin, tmax=tmax, sfreq=sfreq, names=names
     )
     whole.require_graph()
     cells = list(_cells(inst, whole, conditions, baseline, by))

@@ -9,6 +9,7 @@ import mne
 import numpy as np
 from scipy.linalg import hadamard
 
+from ..estimators.access import fit_parts, open_for
 from ..estimators.base import BaseGraph
 from ..estimators.containers import Graph
 from ..estimators.progress import progress
@@ -136,12 +137,12 @@ def reliability(
         raise ValueError(f"n_splits must be from 1 to {MAX_SPLITS}, got {n_splits!r}.")
     model, rng = fresh_estimator(estimator, **options), np.random.default_rng(rng)
     inst = read_if_path(inst)
-    recording = model._open(
-        inst, picks=picks, tmin=tmin, tmax=tmax, sfreq=sfreq, names=names
+    recording = open_for(
+        model, inst, picks=picks, tmin=tmin, tmax=tmax, sfreq=sfreq, names=names
     )
     recording.require_graph()
     halves = _halves(recording, n_splits, rng)
-    graphs = model._fit_parts(recording, [recording, *halves])
+    graphs = fit_parts(model, recording, [recording, *halves])
     whole = next(graphs)
     strength = _present(whole, "strength")
     try:
