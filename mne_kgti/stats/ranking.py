@@ -1,8 +1,9 @@
 """Rank the nodes of one recording by what they send and receive."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from numbers import Integral
 from typing import Any
 
@@ -33,6 +34,9 @@ from .sample import epochs_by, is_result
 LEADS = ("sent", "received", "score")
 PVALUES = tuple(f"{name}_pvalue" for name in LEADS)
 ACTIVITY = ("line_length", "variance")
+# Epochs of this many reaches (5 s) are events of their own, such as seizures, which
+# need not share their links, so their leads are added. Shorter ones are pooled first.
+_LONG_EPOCH = 100
 
 
 class _TooLittleError(ValueError):
@@ -59,39 +63,48 @@ class _Ranker:
             replace(data, valid=np.ones_like(data.valid)),
         )
 
-    def _white(self, part: Recording, rows: np.ndarray) -> np.ndarray:
-        n_lags, segments = self.rate.n_lags, self.data.segments(part)
-        segments = segments[np.diff(segments).ravel() > n_lags]
-        if np.diff(segments).sum() < FEWEST_BLOCKS * n_lags:
-            reach = float(n_lags / self.rate.ratio)
+    def _segments(self, part: Recording) -> np.ndarray:
+        """Return the segments that are longer than the reach."""
+        segments = self.data.segments(part)
+        return segments[np.diff(segments).ravel() > self.rate.n_lags]
+
+    def _stretches(self, parts: Sequence[Recording]) -> list[list[np.ndarray]]:
+        """Return the segments of each stretch that is judged alone, in each part."""
+        reach = float(self.rate.n_lags / self.rate.ratio)
+        groups: Iterable[Sequence[Recording]] = [parts]
+        if parts[0].n_samples >= _LONG_EPOCH * reach * len(parts[0].epochs):
+            epochs = ([part.keep_epochs([i]) for i in part.epochs] for part in parts)
+            groups = zip(*epochs, strict=False)
+        found = [list(map(self._segments, group)) for group in groups]
+        reaches = [
+            min(np.diff(s).sum() for s in own) / self.rate.n_lags for own in found
+        ]
+        if max(reaches) < FEWEST_BLOCKS:
             raise _TooLittleError(
                 f"Too few samples to rank nodes: it takes {FEWEST_BLOCKS * reach:.0f}, "
                 f"in clean stretches of over {reach:.0f}, and these stretches hold "
-                f"{np.diff(segments).sum() * reach / n_lags:.0f}. Use more data, or "
-                "shorten the reach with max_delay or n_lags."
+                f"{max(reaches) * reach:.0f}. Use more data, or shorten the reach with "
+                "max_delay or n_lags."
             )
-        return white_features(self.data.x, segments, self.valid, n_lags)[rows]
+        return list(compress(found, np.array(reaches) >= FEWEST_BLOCKS))
 
     def rank(self, part: Recording, baseline: Recording | None) -> np.ndarray:
         """Return the table's numbers, as (columns, channels)."""
-        parts = [part]
+        parts, n_lags = [part], self.rate.n_lags
         if baseline is not None:  # a lead grows with the amount of data
             size = min(part.n_samples, baseline.n_samples)
             parts = [keep_clean(own, 0, size) for own in (part, baseline)]
         good = np.all([scan(own).good for own in parts], axis=0)[self.channels.used]
-        if good.sum() < 2:
+        if good.sum() < 2 or not parts[0].spans:
             raise _TooLittleError("Fewer than two channels vary in these data.")
-        first, *second = (self._white(own, good) for own in parts)
-        size = min(white.shape[-1] for white in (first, *second))
+        features = (
+            [white_features(self.data.x, s, self.valid, n_lags)[good] for s in own]
+            for own in progress(self._stretches(parts), "Stretches")
+        )
+        watch = partial(progress, label="Nodes")
         with blas_threads(1):
             leads = node_leads(
-                first[..., :size],
-                self.rate.n_lags,
-                self.n_draws,
-                self.rng,
-                second[0][..., :size] if second else None,
-                self.n_threads,
-                partial(progress, label="Nodes"),
+                features, n_lags, self.n_draws, self.rng, self.n_threads, watch
             )
         activity = _activity(parts[0]) - sum(map(_activity, parts[1:]))
         nodes = self.channels.used[good]
@@ -165,10 +178,11 @@ def rank_nodes(
     The evidence of all of a node's pairs is pooled, so that a few seconds can show a
     sender none of whose edges passes alone. A pair counts whether its link is direct or
     not. Mixing at lag 0, amplitude and spikes have no effect on the chance level.
+    Epochs of five seconds or more are each judged alone, and their leads added.
 
     Parameters
     ----------
-    inst : Raw | Epochs | ndarray | list of ndarray
+    inst : Raw | Epochs | BIDSPath | ndarray | list of ndarray
         The recording. It is not altered.
     conditions : str | list of str | dict | True | None
         Rank each of these alone, as for

@@ -1,6 +1,6 @@
 """What each node sends and receives, tested over all nodes at once."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,8 @@ from .pairs import Blocks, Turns, exchanged_leads, reversed_leads
 _MAX_BLOCKS = 64
 # Six blocks can be reversed in 64 ways: the fewest that leave room for p ≤ 0.05.
 FEWEST_BLOCKS = 6
+
+Watch = Callable[..., Iterable[Any]]
 
 
 class Leads(NamedTuple):
@@ -50,34 +52,33 @@ def corrected_pvalues(draws: np.ndarray) -> np.ndarray:
 
 
 def node_leads(
-    white: np.ndarray,
+    stretches: Iterable[Sequence[np.ndarray]],
     n_lags: int,
     n_draws: int,
     rng: np.random.Generator,
-    baseline: np.ndarray | None = None,
     n_threads: int = 1,
-    watch: Callable[..., Iterable[Any]] = lambda items, total: items,
+    watch: Watch = lambda items, total: items,
 ) -> Leads:
     """Sum the leads of each node over the others, and of the others over it.
 
-    A sum is divided by √(6 L (n − 1)), about its standard deviation for independent
-    noise. It must stand out under two rearrangements, and gets the larger p-value.
-    Reversing time in blocks keeps mixing, spikes and shared bursts. Turning the
-    channels apart in time keeps rhythms, which outlast a block.
+    The sum over n nodes and m stretches is divided by √(6 L (n − 1) m), about its
+    standard deviation for independent noise. It must stand out under two
+    rearrangements, and gets the larger p-value. Reversing time in blocks keeps mixing,
+    spikes and shared bursts. Turning the channels apart in time keeps rhythms, which
+    outlast a block.
 
     Parameters
     ----------
-    white : ndarray, shape (n_nodes, 2, n_samples)
-        From :func:`~mne_kgti.core.leads.whitening.white_features`.
+    stretches : iterable of list of ndarray, shape (n_nodes, 2, n_samples)
+        Each holds the features of :func:`~mne_kgti.core.leads.whitening.white_features`
+        and, optionally, those of a baseline whose leads are subtracted. The difference
+        must then also stand out when blocks are exchanged between the two.
     n_lags : int
         The reach L, in samples.
     n_draws : int
         The number of rearrangements of each kind, the observed one included.
     rng : numpy.random.Generator
         Draws the rearrangements. The values do not depend on it.
-    baseline : ndarray, shape (n_nodes, 2, n_samples) | None
-        Features whose sums are subtracted. The difference must then also stand out
-        when blocks are exchanged between the two.
     n_threads : int
         The threads to use. The result does not depend on them.
     watch : callable
@@ -88,9 +89,30 @@ def node_leads(
     Leads
         The values and their p-values.
     """
-    n_nodes, count = len(white), min(white.shape[-1] // n_lags, _MAX_BLOCKS)
+    sides: Any = 0.0
+    count = 0
+    for features in stretches:
+        sides += _rearranged(features, n_lags, n_draws, rng, n_threads, watch)
+        count += 1
+    sides /= np.sqrt(6 * n_lags * (sides.shape[-1] - 1) * count)
+    pvalues = np.max([corrected_pvalues(_with_sum(kind)) for kind in sides], axis=0)
+    return Leads(_with_sum(sides[-1, :, 0]), pvalues)
+
+
+def _rearranged(
+    features: Sequence[np.ndarray],
+    n_lags: int,
+    n_draws: int,
+    rng: np.random.Generator,
+    n_threads: int,
+    watch: Watch,
+) -> np.ndarray:
+    """Return what is sent and received, as (n_tests, 2, n_draws, n_nodes)."""
+    size = min(own.shape[-1] for own in features)
+    white, *baseline = (own[..., :size] for own in features)
+    n_nodes, count = len(white), min(size // n_lags, _MAX_BLOCKS)
     blocks, turns = Blocks(white, n_lags, count), Turns(white, n_lags, count)
-    others = None if baseline is None else Blocks(baseline, n_lags, count)
+    others = Blocks(baseline[0], n_lags, count) if baseline else None
     signs = rng.choice(np.float32([-1, 1]), (n_draws, count))
     places = rng.integers(turns.n_turns, size=(n_draws, n_nodes))
     signs[0], places[0] = 1, 0
@@ -117,6 +139,4 @@ def node_leads(
     for source, leads in enumerate(watch(rearranged, total=n_nodes)):
         sides[:, 0, :, source] = leads.sum(axis=-1)
         sides[:, 1] += leads
-    sides /= np.sqrt(6 * n_lags * (n_nodes - 1))
-    pvalues = np.max([corrected_pvalues(_with_sum(kind)) for kind in sides], axis=0)
-    return Leads(_with_sum(sides[0 if others is None else 2, :, 0]), pvalues)
+    return sides

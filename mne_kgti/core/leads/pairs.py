@@ -37,7 +37,7 @@ def _over_lags(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.einsum("...ln,...ln->...n", a, b)
 
 
-def lead(sums: Sums) -> np.ndarray:
+def lead(sums: Sums, signs: np.ndarray | None = None) -> np.ndarray:
     """Return how far the source runs ahead of each target.
 
     A delay δ between two amplifiers turns the sum c at lag 0 into odd sums of 2δc / τ.
@@ -57,6 +57,8 @@ def lead(sums: Sums) -> np.ndarray:
     ----------
     sums : Sums
         The sums, whose leading axes broadcast.
+    signs : ndarray, shape (n_draws, n_blocks) | None
+        If given, ``odd`` is by block, and each draw sums the blocks with its signs.
 
     Returns
     -------
@@ -68,13 +70,12 @@ def lead(sums: Sums) -> np.ndarray:
     lags = np.arange(1, n_lags + 1, dtype=np.float32)[:, None]
     doubt = (2 * SKEW * sums.instant[..., None, :] / lags) ** 2
     weights = 1 / (variance[..., None, :] + doubt)
-    weighted = weights * sums.odd
-    odd, even = (
-        _over_lags(weighted, sums.odd),
-        _over_lags(weights * sums.even, sums.even),
-    )
-    share = np.sqrt(np.minimum(odd / (even + _SMALL), 1))
-    both = odd + share * _over_lags(weighted, sums.even)
+    o, e = sums.odd * np.sqrt(weights), sums.even * np.sqrt(weights)
+    cross = _over_lags(o, e)
+    if signs is not None:
+        o, cross = weigh(signs, o), weigh(signs, cross)
+    odd = _over_lags(o, o)
+    both = odd + cross * np.sqrt(np.minimum(odd / (_over_lags(e, e) + _SMALL), 1))
     both -= (sums.variance * weights).sum(axis=-2)
     linear, nonlinear = np.moveaxis(_over_lags(sums.even, sums.even) / variance, -2, 0)
     shared = linear + (2 * sums.instant**2 / variance).sum(axis=-2) - (n_lags + 2)
@@ -122,7 +123,7 @@ def weigh(weights: np.ndarray, blocks: np.ndarray) -> np.ndarray:
 def reversed_leads(blocks: Sums, signs: np.ndarray) -> np.ndarray:
     """Return the leads, (n_draws, n_targets), with time reversed where a sign is −1."""
     _, even, instant, variance = (part.sum(axis=0) for part in blocks)
-    return lead(Sums(weigh(signs, blocks.odd), even, instant, variance))
+    return lead(Sums(blocks.odd, even, instant, variance), signs)
 
 
 def exchanged_leads(first: Sums, second: Sums, signs: np.ndarray) -> np.ndarray:
