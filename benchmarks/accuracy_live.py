@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 
 import mne_kgti as kg
 
-NULLS = ("as recorded", "1-40 Hz", "8-13 Hz", "mixed", "average reference")
+NULLS = ("as recorded", "1-40 Hz", "1-20 Hz", "mixed", "average reference")
 NULLS += ("mains hum", "blinks", "drift")
 
 

@@ -114,7 +114,7 @@ def evoked(x, sfreq, rng, jitter=0.0):
 NULLS = {
     "as recorded": lambda x, sfreq, rng: x,
     "1-40 Hz": lambda x, sfreq, rng: band_passed(x, sfreq, 1, 40),
-    "8-13 Hz": lambda x, sfreq, rng: band_passed(x, sfreq, 8, 13),
+    "1-20 Hz": lambda x, sfreq, rng: band_passed(x, sfreq, 1, 20),
     "mains hum": hum,
     "blinks": blinks,
     "drift": lambda x, sfreq, rng: drift(x, rng),

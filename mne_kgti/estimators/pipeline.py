@@ -76,7 +76,9 @@ class Pipeline:
         channels, options = self.channels, self.options
         names, node_of = channels.node_names, channels.node_of
         with blas_threads(options.n_threads if len(node_of) > MANY_CHANNELS else 1):
-            data = prepare(self.recording, channels, rate, options.keep)
+            data = prepare(
+                self.recording, channels, rate, options.keep, options.n_threads
+            )
             times = spread_sample(span_times(data.spans), 2048, 1)
             refuse_copies(data.x[: len(node_of), times], [names[i] for i in node_of])
             done = self._unmixed(data, rate, names, node_of)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy import fft
 
 from ..core.prepare.drift import remove_drift
 from ..core.prepare.dropouts import runs
@@ -16,6 +17,7 @@ from ..core.prepare.spectrum import (
     steady_spectrum,
 )
 from ..core.prepare.timing import estimate_timing, undo_timing
+from ..core.resources import threads_for
 from ..recording.recording import Recording
 from .channels import Channels
 from .prepared import Prepared, load
@@ -97,7 +99,11 @@ def _retime(data: Prepared, channels: Channels) -> None:
 
 
 def prepare(
-    recording: Recording, channels: Channels, rate: Rate, keep: Any = None
+    recording: Recording,
+    channels: Channels,
+    rate: Rate,
+    keep: Any = None,
+    n_threads: int = 1,
 ) -> Prepared:
     """Read the channels that take part at the working rate, and clean them.
 
@@ -120,7 +126,8 @@ def prepare(
     steps.append(dict(step="drift" if window else "offsets"))
     # An array need not come from an amplifier, and so its timing is taken as meant.
     if "timing" not in keep and recording.info is not None:
-        _retime(data, channels)
+        with fft.set_workers(threads_for(data.x.size, n_threads)):
+            _retime(data, channels)
     if len(channels.eeg):
         average_reference(data.x, channels.eeg, copy=False)
         steps.append(dict(step="reference"))

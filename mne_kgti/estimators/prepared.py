@@ -65,7 +65,7 @@ class Prepared:
 
     def recorded(self, limits: np.ndarray) -> list[list[int]]:
         """Return the [epoch, start, stop] in the input of each interval of ``x``."""
-        limits, span = intersect(limits, self.spans)
+        limits, _, span = intersect(limits, self.spans)
         epoch, first, last = self.origins[span].T
         limits = resampled_size(limits - self.spans[span, :1], 1 / self.ratio)
         limits = np.minimum(limits + first[:, None], last[:, None])
@@ -83,7 +83,7 @@ class Prepared:
         """Return the (start, stop) in ``x`` of a part, with no sample twice."""
         stride, order, line = self._line
         wanted = line if part is None else on_one_line(part.spans, stride)
-        limits, row = intersect(wanted, line)
+        limits, _, row = intersect(wanted, line)
         limits, span = limits - line[row, :1], order[row]
         if not self.recording.continuous and len(span) > 1:
             shared = np.column_stack([limits + self.positions[span, None], span])

@@ -80,7 +80,7 @@ def choose_rate(recording: Recording, channels: Channels, options: Options) -> R
     sfreq = recording.require_sfreq("max_delay")
     reach = _reach(options, sfreq)
     ratio = reach_ratio(sfreq, reach)
-    stack = recording.sample(max(round(sfreq), SHORTEST), N_WINDOWS)
+    stack = recording.sample(max(round(sfreq), SHORTEST), N_WINDOWS // 2)
     spectrum = power_spectrum(map(channels.select, stack), sfreq)
     # Above a low-pass filter's edge there is only rounding error to model.
     if stack.shape[-1] >= SHORTEST and (edge := band_edge(spectrum)) is not None:

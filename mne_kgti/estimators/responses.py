@@ -14,9 +14,11 @@ from ..core.prepare.events import (
 )
 from ..core.prepare.heart import find_heartbeats
 from ..core.prepare.intervals import intersect
+from ..core.prepare.latencies import around_latencies, find_latencies
 from ..recording.events import epoch_types, event_onsets, heart_lead, read_channel
 from .prepared import Prepared
 
+_UNMARKED_SECONDS = 0.4  # the sharp part of a response, by which it is recognised
 _FEWEST = 8  # events of a type; the mean of fewer would be mostly noise
 
 
@@ -50,13 +52,22 @@ def _evoked(data: Prepared) -> dict[str, Train]:
     within = starts[:, None] + [-reach, max(recording.lengths) + reach]
     for name, onsets in _pooled(annotated).items():
         onsets = np.unique(onsets)
-        bounds = np.column_stack([onsets, onsets + 1])
-        counts = np.diff(np.searchsorted(onsets, within))[:, 0]
-        shift = np.repeat(stride * np.arange(len(starts)) - starts, counts)
-        own = intersect(within, bounds)[0][:, 0] + shift
+        reached, own, _ = intersect(within, np.column_stack([onsets, onsets + 1]))
+        onsets = reached[:, 0] + stride * own - starts[own]
         key = f"{name} (within epochs)" if name in trains else name
-        trains[key] = _around(data, own, stride * epoch + start)
+        trains[key] = _around(data, onsets, stride * epoch + start)
     return trains
+
+
+def _unmarked(data: Prepared, epochs: Train) -> Train | None:
+    """Return the train of a response at varying times after the epochs' event."""
+    width = min(
+        round(_UNMARKED_SECONDS * (data.sfreq or 0)), epochs.times.shape[1] // 2
+    )
+    latencies = find_latencies(data.x, epochs.times, width)
+    if latencies is None:
+        return None
+    return Train(around_latencies(epochs.times, latencies, np.arange(-width, width)))
 
 
 def _heartbeats(data: Prepared, lead: str) -> Train:
@@ -81,6 +92,11 @@ def remove_responses(data: Prepared, keep: Collection[str]) -> None:
     if not data.valid.all():
         for key, (times, whole) in trains.items():
             trains[key] = Train(np.where(data.valid[times], times, -1), whole)
+    if all(train.whole or key[0] == "heart" for key, train in trains.items()):
+        # The epochs mark no other event, but one may follow theirs.
+        for (*_, name), train in list(trains.items()):
+            if train.whole and (found := _unmarked(data, train)) is not None:
+                trains["unmarked", "event", name] = found
     _, removed = remove_events(data.x, trains, copy=False)
     for (kind, field, name), response in removed.items():
         data.steps.append({"step": kind, field: name, **response._asdict()})

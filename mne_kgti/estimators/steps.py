@@ -33,11 +33,13 @@ SENTENCES = {
     "out": "Flat or missing at present: {channels}.",
     "timing": "Differences in timing and filter phase between channels were measured "
     "from the signal that they share, and undone (delays spanned {spread} samples).",
-    "aliasing": "Frequencies above {freq} Hz were filtered out, since aliasing kept "
-    "the timing from being undone there.",
+    "aliasing": "Frequencies above {freq} Hz were filtered out, since aliasing or "
+    "an earlier change of reference kept the timing from being undone there.",
     "reference": "EEG was set to the average reference.",
     "evoked": "The response time-locked to “{event}” was regressed out ({n_events} "
     "events).",
+    "unmarked": "A response that followed “{event}” at varying times was found by "
+    "template matching, and regressed out ({n_events} events).",
     "heart": "The response time-locked to the heartbeats in {lead} was regressed out "
     "({n_events} beats).",
     "overlap": "Samples that epochs share were counted once.",

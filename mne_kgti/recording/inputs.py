@@ -10,7 +10,7 @@ import numpy as np
 
 from .dropouts import scan_dropouts
 from .projectors import pending_projection
-from .recording import Recording, Span
+from .recording import Recording, Span, buffered
 from .roles import mark_by_name, without_channels
 from .spans import scan, without_breaks
 
@@ -129,15 +129,14 @@ def _from_mne(inst: mne.io.BaseRaw | mne.BaseEpochs, picks: Any) -> Recording:
     needed, project, shared["steps"] = pending_projection(info, index)
     if isinstance(inst, mne.io.BaseRaw):
 
-        def read_raw(span: Span) -> np.ndarray:
-            data = inst.get_data(needed, span.start, span.stop, verbose="error")
-            return project(_real(data))
+        def read_raw(start: int, stop: int) -> np.ndarray:
+            return project(_real(inst.get_data(needed, start, stop, verbose="error")))
 
         whole = Recording(
             spans=(Span(0, 0, int(inst.n_times)),),
             lengths=(int(inst.n_times),),
             continuous=True,
-            read=read_raw,
+            read=buffered(read_raw, int(inst.n_times), len(index)),
             inst=inst,
             **shared,
         )

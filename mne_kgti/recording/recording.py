@@ -37,6 +37,30 @@ def on_one_line(spans: Iterable[Span], stride: int) -> np.ndarray:
     return table[:, 1:] + stride * table[:, :1]
 
 
+def buffered(
+    read: Callable[[int, int], np.ndarray], n_times: int, n_channels: int
+) -> Callable[[Span], np.ndarray]:
+    """Return a reader of spans that calls ``read(start, stop)`` seldom.
+
+    It keeps the last block, and reads ahead when spans follow one another closely.
+    """
+    size, held = max(1024, BLOCK_VALUES // n_channels), (0, np.empty((n_channels, 0)))
+
+    def read_span(span: Span) -> np.ndarray:
+        nonlocal held
+        first, block = held
+        last = first + block.shape[1]
+        if span.start < first or span.stop > last:
+            close = first <= span.start < last + 1024
+            ahead = min(
+                span.start + 2 * close * block.shape[1], span.start + size, n_times
+            )
+            held = first, block = span.start, read(span.start, max(span.stop, ahead))
+        return block[:, span.start - first : span.stop - first]
+
+    return read_span
+
+
 @dataclass(frozen=True, eq=False)
 class Recording:
     """The picked channels of any input, and the spans that no lag may leave.

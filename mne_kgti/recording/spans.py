@@ -108,13 +108,9 @@ def without_breaks(recording: Recording) -> Recording:
     moved = [(a - origin, b - origin) for a, b in breaks]
     clean = _between(0, starts.max() + size - origin, moved)
     epochs = on_one_line(recording.spans, 0) + (starts - origin)[:, None]
-    limits = on_one_line(clean, 0)
-    spans = [
-        Span(epoch, *(piece - own[0]).tolist())
-        for epoch, own in enumerate(epochs)
-        for piece in intersect(own[None], limits)[0]
-    ]
-    return leaving(recording, tuple(spans), "annotated")
+    pieces, epoch, _ = intersect(epochs, on_one_line(clean, 0))
+    table = np.column_stack([epoch, pieces - epochs[epoch, :1]]).tolist()
+    return leaving(recording, tuple(map(Span._make, table)), "annotated")
 
 
 def scan(

@@ -4,7 +4,6 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, signal
 
 from .intervals import usual_size, windows
@@ -35,6 +34,23 @@ class CrossSpectra(NamedTuple):
     spectra: np.ndarray
     counts: np.ndarray
     freqs: list[np.ndarray]
+
+
+def single_steps(
+    x: np.ndarray, starts: np.ndarray, size: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the steps in some windows, (n_windows, n_signals, size), and their scale.
+
+    They are in single precision, in units of each signal's usual step. Steps have no
+    offset, and a flatter spectrum, so that slow waves do not leak upwards.
+    """
+    steps = np.empty((len(starts), len(x), size), np.float32)
+    for out, start in zip(steps, starts.tolist(), strict=True):
+        window = x[:, start : start + size + 1]
+        np.subtract(window[:, 1:], window[:, :-1], out=out, casting="same_kind")
+    scale = np.abs(steps).mean(axis=(0, 2)) + np.finfo(np.float32).tiny
+    steps /= scale[:, None]
+    return steps, scale.astype(float)
 
 
 def cross_spectra(
@@ -71,20 +87,21 @@ def cross_spectra(
             cuts.append(cut)
     if len(cuts) <= len(_EDGES) / 2:
         return None
-    taper = signal.windows.hann(size, sym=False).astype(np.float32)
-    z, scale = np.empty((len(freqs), n, len(starts)), np.complex64), np.empty(n)
-    for i, row in enumerate(x):
-        # Steps have a flatter spectrum, so that slow waves do not leak upwards.
-        steps = np.diff(sliding_window_view(row, size + 1)[starts])
-        scale[i] = np.sqrt(np.vdot(steps, steps) / steps.size) + 1e-150
-        z[:, i] = fft.rfft((steps / scale[i]).astype(np.float32) * taper).T
-    power = z.real**2 + z.imag**2 + np.float32(1e-30)
-    loudness = np.mean(power / power.mean(axis=2, keepdims=True), axis=(0, 1))
-    level = power.mean(axis=(1, 2), keepdims=True)
-    z /= np.sqrt(level * loudness.clip(np.median(loudness)))
+    steps, scale = single_steps(x, starts, size)
+    steps *= signal.windows.hann(size, sym=False).astype(np.float32)
+    # As (frequency, window, signal), a band is one matrix.
+    z = np.ascontiguousarray(fft.rfft(steps).transpose(2, 0, 1)[: cuts[-1]])
+    parts = z.view(np.float32)
+    power = np.einsum("fwc,fwc->fw", parts, parts) + np.float32(1e-30)
+    level = power.mean(axis=1, keepdims=True)
+    loudness = np.mean(power / level, axis=0)
+    parts *= (level * loudness.clip(np.median(loudness)))[..., None] ** -0.5
     bands = [slice(*pair) for pair in pairwise(cuts)]
-    parts = (np.hstack(list(z[band]), dtype=complex) for band in bands)
-    spectra = np.array([part @ part.conj().T for part in parts])
+    # The products of real and imaginary parts, which lie side by side.
+    flat = (parts[band].reshape(-1, 2 * n) for band in bands)
+    sums = np.array([part.T @ part for part in flat], float)
+    real = sums[:, ::2, ::2] + sums[:, 1::2, 1::2]
+    spectra = real + 1j * (sums[:, 1::2, ::2] - sums[:, ::2, 1::2])
     return CrossSpectra(
         spectra * np.outer(scale, scale),
         looks * np.diff(cuts),

@@ -63,6 +63,8 @@ def standstill(
 
 def padding_runs(x: np.ndarray) -> np.ndarray:
     """Return the whole of each run in which the source comes to a standstill."""
+    if not all_equal(x[:, 1:], x[:, :-1]).any():  # as a rule
+        return np.empty((0, 2), int)
     frozen, lengths = standstill(x, HELD_SAMPLES, _ZERO_SAMPLES)
     limits = runs(frozen)
     limits[:, 0] -= lengths[limits[:, 0]] - 1
@@ -75,8 +77,9 @@ def sparseness(x: np.ndarray) -> int:
     Of the times at which anything moves, a count is at its lowest in a quarter or more.
     A sampled voltage hardly ever is. The vote is the median row's excess over that.
     """
-    moving = x[:, 1:][:, ~all_equal(x[:, 1:], x[:, :-1])]
-    moving = moving[np.ptp(x, axis=1) > 0]
+    times = 1 + np.flatnonzero(~all_equal(x[:, 1:], x[:, :-1]))
+    moving = x[:, times[:: 1 + len(times) // 512]]
+    moving = moving[(moving != x[:, :1]).any(axis=1)]
     if not moving.size:
         return 0
     resting = np.sum(moving == moving.min(axis=1, keepdims=True), axis=1)
@@ -85,13 +88,23 @@ def sparseness(x: np.ndarray) -> int:
 
 def flat_runs(x: np.ndarray, least: int) -> np.ndarray:
     """Return the (row, start, stop) of each run of ``least`` or more equal values."""
-    # Such a run holds three of these samples, which spares most rows a full look.
-    few = x[:, :: max(1, least // 3)]
+    # Such a run holds three of these samples and all between them, which spares most
+    # of the signals a full look.
+    step = max(1, least // 3)
+    few = x[:, ::step]
     same = few[:, 1:] == few[:, :-1]
+    rows, times = np.nonzero(same[:, 1:] & same[:, :-1])
+    for offset in range(1, min(step, 4)):
+        still = x[rows, step * times + offset] == few[rows, times]
+        rows, times = rows[still], times[still]
     found = [np.empty((0, 3), int)]
-    for row in np.flatnonzero((same[:, 1:] & same[:, :-1]).any(axis=1)):
-        limits = held_runs(x[row, 1:] == x[row, :-1], least)
-        found.append(np.insert(limits, 0, row, axis=1))
+    for row, first, count in zip(
+        *np.unique(rows, return_index=True, return_counts=True), strict=True
+    ):
+        start = max(step * (times[first] - 1), 0)
+        part = x[row, start : step * (times[first + count - 1] + 3)]
+        limits = start + held_runs(part[1:] == part[:-1], least)
+        found.append(np.column_stack([np.full(len(limits), row), limits]))
     return np.vstack(found)
 
 

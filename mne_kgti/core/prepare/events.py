@@ -229,10 +229,8 @@ def _own_lags(times: np.ndarray, matched: np.ndarray) -> slice:
     known = times[:, n_lags // 2]
     gaps = np.diff(np.sort(known[known >= 0]))
     size = min(n_lags, int(np.percentile(gaps, 10))) if len(gaps) else n_lags
-    shape = np.fft.irfft(np.pad(matched.conj(), ((0, 0), (1, 0))), n_lags - 1)
+    shape = np.fft.irfft(np.pad(matched.conj(), ((0, 0), (1, 0))), n_lags)
     energy = np.sum(shape**2 / (shape.var(axis=1, keepdims=True) + 1e-300), axis=0)
     size = max(size, _LEAST_LAGS)
-    first = int(
-        signal.convolve(np.append(energy, 0), np.hanning(size), "valid").argmax()
-    )
+    first = int(signal.convolve(energy, np.hanning(size), "valid").argmax())
     return slice(first, first + size)

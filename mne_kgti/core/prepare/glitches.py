@@ -35,22 +35,27 @@ def find_glitches(x: np.ndarray, spans: np.ndarray) -> np.ndarray:
     mask, size = np.zeros(n_times, bool), np.zeros(n_times)
     if n_times < _SAMPLES_PER_CUT:
         return mask
-    times = np.linspace(0, n_times - 2, min(n_times - 1, 511)).astype(int)
-    medians = np.median((x[:, times + 1] - x[:, times]) ** 2, axis=1)
-    for row, usual in zip(x, medians / special.chdtri(1, 0.5), strict=True):
-        # A channel that mostly stands still, as counts do, has only its steps to show.
-        if usual == 0:
-            continue
-        squares = np.diff(row) ** 2
+    times = np.linspace(0, n_times - 2, min(n_times // 2, 511)).astype(int)
+    medians = np.sort((x[:, times + 1] - x[:, times]) ** 2)[:, len(times) // 2]
+    usual = medians / special.chdtri(1, 0.5)
+    # A channel that mostly stands still, as counts do, has only its steps to show.
+    suspect = (_largest_steps(x) ** 2 > GLITCH**2 * usual) & (usual > 0)
+    for row in np.flatnonzero(suspect):
+        squares = np.diff(x[row]) ** 2
         squares[spans[:-1, 1] - 1] = 0
-        large = np.flatnonzero(squares > GLITCH**2 * usual)
-        if len(large):
-            around = np.maximum(_surroundings(squares, large), usual)
-            size[large] = np.maximum(size[large], squares[large] / around)
+        large = np.flatnonzero(squares > GLITCH**2 * usual[row])
+        around = np.maximum(_surroundings(squares, large), usual[row])
+        size[large] = np.maximum(size[large], squares[large] / around)
     hits = np.flatnonzero(size > GLITCH**2)
     hits = hits[np.argsort(-size[hits])[: n_times // _SAMPLES_PER_CUT]]
     mask[(hits[:, None] + np.arange(1 - _MARGIN, _MARGIN + 1)).clip(0, n_times - 1)] = 1
     return mask
+
+
+def _largest_steps(x: np.ndarray) -> np.ndarray:
+    """Return each row's largest step, from as many rows at once as fit in the cache."""
+    groups = np.array_split(x, min(len(x), 1 + x.size // 2**16))
+    return np.concatenate([np.abs(np.diff(rows)).max(axis=1) for rows in groups])
 
 
 def _surroundings(squares: np.ndarray, times: np.ndarray) -> np.ndarray:

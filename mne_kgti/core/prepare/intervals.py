@@ -10,18 +10,20 @@ def ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
     )
 
 
-def intersect(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the intervals common to two sets, and the row of ``second`` for each.
+def intersect(
+    first: np.ndarray, second: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the intervals common to two sets, and for each its row in either.
 
     The intervals of ``second`` must not overlap. Those of ``first`` may, and each
     gives its own pieces.
     """
     low = np.searchsorted(second[:, 1], first[:, 0], side="right")
     counts = np.maximum(np.searchsorted(second[:, 0], first[:, 1]) - low, 0)
-    rows, pieces = ranges(low, counts), np.repeat(first, counts, axis=0)
-    pieces = pieces.clip(second[rows, :1], second[rows, 1:])
+    own, rows = np.repeat(np.arange(len(first)), counts), ranges(low, counts)
+    pieces = first[own].clip(second[rows, :1], second[rows, 1:])
     filled = pieces[:, 1] > pieces[:, 0]
-    return pieces[filled], rows[filled]
+    return pieces[filled], own[filled], rows[filled]
 
 
 def windows(spans: np.ndarray, size: int, most: int, step: int = 0) -> np.ndarray:

@@ -4,6 +4,8 @@ Trials are given as ``times``, (n_events, n_lags): the sample of the signals at 
 from each event, or -1 where there is none.
 """
 
+from functools import lru_cache
+
 import numpy as np
 from scipy import fft, signal, special
 
@@ -12,24 +14,29 @@ _GROUPS = 16  # trials are summed in so many groups, which keeps the test linear
 _FLOOR = 1e-4  # of the mean power, so that whitening does not raise what is empty
 
 
-def _spectra(x: np.ndarray, times: np.ndarray, summed: bool) -> np.ndarray:
+@lru_cache(maxsize=4)
+def _taper(size: int) -> np.ndarray:
+    return signal.windows.tukey(size + 2, 0.25)[1:-1]
+
+
+def trial_spectra(x: np.ndarray, times: np.ndarray, summed: bool = False) -> np.ndarray:
     """Return (n_events, n_signals, n_freqs) spectra of the steps, or their sum."""
     present = (times[:, 1:] >= 0) & (times[:, :-1] >= 0)
     steps = np.diff(x.take(times, axis=1)) * present
     if summed:
         steps = steps.sum(axis=1, keepdims=True)
     # Without a taper, the two ends would leak into every frequency and look locked.
-    steps *= signal.windows.tukey(steps.shape[-1] + 2, 0.25)[1:-1]
-    return fft.rfft(steps).swapaxes(0, 1)[..., 1:]
+    steps *= _taper(steps.shape[-1])
+    return fft.rfft(steps, times.shape[1]).swapaxes(0, 1)[..., 1:]
 
 
 def group_spectra(x: np.ndarray, times: np.ndarray) -> np.ndarray:
     """Return the spectra of consecutive trials, summed in a few groups."""
     groups = np.array_split(times, min(len(times), _GROUPS))
-    return np.vstack([_spectra(x, group, summed=True) for group in groups])
+    return np.vstack([trial_spectra(x, group, summed=True) for group in groups])
 
 
-def _whitening(spectra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def whitening(spectra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the matrix over signals and the gain over frequencies that whiten."""
     power = np.mean(np.abs(spectra) ** 2, axis=0)
     scale = np.sqrt(power.mean(axis=1, keepdims=True)) + 1e-150
@@ -59,7 +66,7 @@ def is_locked(groups: np.ndarray) -> bool:
     bool
         Whether the one-sided test rejects at ``LOCKING_ALPHA``.
     """
-    matrix, gain = _whitening(groups)
+    matrix, gain = whitening(groups)
     white = (matrix @ (groups * gain).view(float)).view(complex).transpose(2, 0, 1)
     first, second = np.triu_indices(len(groups), 1)
     products = (white @ white.conj().swapaxes(1, 2))[:, first, second]
@@ -72,7 +79,7 @@ def is_locked(groups: np.ndarray) -> bool:
 def response_filter(groups: np.ndarray) -> np.ndarray:
     """Return the matched filter of the mean response, (n_signals, n_freqs)."""
     mean = groups.mean(axis=0)
-    matrix, gain = _whitening(groups - mean)
+    matrix, gain = whitening(groups - mean)
     white = matrix @ (groups * gain)
     shape = white.mean(axis=0)
     # Frequencies at which the mean is only noise would add only noise.
@@ -112,7 +119,7 @@ def variations(
     """
     outputs = np.vstack(
         [
-            np.einsum("ecf,cf->ef", _spectra(x, group, summed=False), matched)
+            np.einsum("ecf,cf->ef", trial_spectra(x, group), matched)
             for group in np.array_split(times, min(len(times), _GROUPS))
         ]
     )

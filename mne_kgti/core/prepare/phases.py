@@ -14,7 +14,7 @@ PRIOR = (0.3, 0.1, 0.1, 0.05, 0.05, 0.05, 0.05)
 # most that two low-passes 5% apart give. A link of 0.25 SD gives twice that.
 TOLERANCE = 0.15
 CHANCE = 2.5  # times its mean, which a pair's chi-square passes in one case of 100
-_RIDGE = 1e-6  # of the unit diagonal, for channels that have lost rank
+_RIDGE = 1e-5  # of the unit diagonal: above the rounding of single precision
 _STEPS = 16  # Newton steps at most; a scan over one sample takes five to ten
 
 

@@ -1,7 +1,7 @@
 """What a power spectrum says about a recording: its bandwidth and its mains lines."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import fft, ndimage, special
@@ -39,7 +39,8 @@ def sample_windows(x: np.ndarray, spans: np.ndarray, size: int) -> np.ndarray | 
 def _periodograms(stack: np.ndarray) -> np.ndarray:
     """Return the Hann periodogram of each of (n_windows, n_channels, n_times)."""
     stack = stack - stack.mean(axis=-1, keepdims=True)
-    stack *= 1 - np.cos(2 * np.pi * np.arange(stack.shape[-1]) / stack.shape[-1])
+    turn = np.linspace(0, 2 * np.pi, stack.shape[-1], endpoint=False, dtype=stack.dtype)
+    stack *= 1 - np.cos(turn)
     spectra = fft.rfft(stack)
     return spectra.real**2 + spectra.imag**2
 
@@ -70,12 +71,13 @@ def steady_spectrum(stack: np.ndarray, sfreq: float) -> Spectrum:
     Spectrum
         With 2 n_channels rows, each on a scale of its own.
     """
-    steps = np.diff(stack)
-    scale = np.sqrt(np.einsum("wct,wct->c", steps, steps))[:, None] + 1e-150
-    flat = np.hstack(list(steps / scale), dtype=np.float32)
-    values, vectors = np.linalg.eigh(flat @ flat.T)
-    whitener = (vectors / np.sqrt(values.clip(0) + 1e-3)) @ vectors.T
-    stack = ((stack - stack[..., :1]) / scale).astype(np.float32)
+    stack = (stack - stack[..., :1]).astype(np.float32)
+    stack /= np.abs(stack).mean(axis=(0, 2))[:, None] + np.finfo(np.float32).tiny
+    steps = np.diff(stack[:: 1 + stack[:, 0].size // 8192])
+    products = np.sum(steps @ steps.mT, axis=0)
+    scale = np.sqrt(products.diagonal()) + np.float32(1e-15)
+    values, vectors = np.linalg.eigh(products / scale / scale[:, None])
+    whitener = (vectors / np.sqrt(values.clip(0) + 1e-3)) @ vectors.T / scale
     power = _periodograms(np.concatenate([stack, whitener @ stack], axis=1))
     count = len(stack) - round(len(stack) / 5)
     power = np.sort(np.moveaxis(power, 0, -1))[..., :count].mean(axis=-1)
@@ -101,6 +103,13 @@ def occupied_band(
     return float(np.median(freqs[low])), float(np.median(freqs[high]))
 
 
+def _running_median(rows: np.ndarray, size: int, ends: Any) -> np.ndarray:
+    """Filter each row; SciPy is far quicker on one long row than on a matrix."""
+    padded = np.pad(rows, ((0, 0), (size // 2, size // 2)), ends)
+    medians = ndimage.median_filter(padded.ravel(), size).reshape(padded.shape)
+    return medians[:, size // 2 : -(size // 2)]
+
+
 def band_edge(spectrum: Spectrum) -> float | None:
     """Return where a low-pass filter or upsampling has emptied the spectrum, if so.
 
@@ -108,7 +117,7 @@ def band_edge(spectrum: Spectrum) -> float | None:
     No brain signal falls so fast.
     """
     freqs = spectrum.freqs
-    power = ndimage.median_filter(spectrum.power, (1, 5), mode="nearest")
+    power = _running_median(spectrum.power, 5, "edge")
     above = np.maximum.accumulate(power[:, ::-1], axis=1)[:, ::-1]
     bins = np.arange(4, int((len(freqs) - 1) / 1.4))
     if len(bins) == 0:
@@ -125,7 +134,7 @@ def band_edge(spectrum: Spectrum) -> float | None:
 def _sharp_peaks(spectrum: Spectrum) -> np.ndarray:
     """Return the frequencies where two channels tower over the bins around."""
     power = spectrum.power
-    base = ndimage.median_filter(power[:32], (1, 15), mode="mirror")
+    base = _running_median(power[:32], 15, "reflect")
     ratio = np.sort(power[:32] / base, axis=0)[-2]
     return spectrum.freqs[
         (ratio > _SHARP) & (ratio == ndimage.maximum_filter1d(ratio, 7))

@@ -9,10 +9,10 @@ phases that make it real again are those of the instrument.
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft, signal
+from scipy import fft
 
 from .cross_spectra import CrossSpectra, cross_spectra
-from .intervals import ranges
+from .intervals import intersect, ranges
 from .phases import CHANCE, PRIOR, delays_of, fit_phases, phase_shapes
 
 # Pairs explained for each channel, from which the phases are undone in full. A tree of
@@ -24,6 +24,7 @@ SCAN_SUPPORT = 0.5
 SOME_SUPPORT, HARMLESS = 0.2, 0.095
 ALIASED = 3.0  # times the median band's asymmetry; a real aliased recording has 6
 _REACH = 512  # taps to each side, which hold the tail of a 0.5 Hz high-pass
+_BLOCK = 6144  # samples that are transformed together
 _FADE = 0.06  # cycles a sample, so that the low-pass rings for less than the margin
 _MARGIN = 32  # samples by which segments are extended, to be filtered
 
@@ -83,18 +84,21 @@ def _support(before: np.ndarray, after: np.ndarray, whole: bool = False) -> floa
     return float(gains.sum() / (2 * n) * (1 + np.clip(share, 0, 1)) / 2)
 
 
-def _aliased_from(chi2: np.ndarray, bands: CrossSpectra) -> float | None:
+def _aliased_from(
+    before: np.ndarray, after: np.ndarray, bands: CrossSpectra
+) -> float | None:
     """Return the frequency above which a scanned recording is aliased, if it is.
 
     What folds down from above the Nyquist frequency is turned the other way by a delay,
     so no one phase suits a band that holds both. The asymmetry that stays then rises
     towards the top, as that of links does not.
     """
-    n = chi2.shape[1]
-    excess = chi2.sum(axis=(1, 2)) / (n * (n - 1)) - 1
+    n = after.shape[1]
+    whole, excess = np.sum([before, after], axis=(2, 3)) / (n * (n - 1)) - 1
     size = excess / bands.counts
     # The mean of n² / 2 chi-squares has an SD of 2 / n, and real noise adds about 0.1.
     raised = (size > ALIASED * np.median(size)) & (excess > 0.1 + 6 / n)
+    raised &= ALIASED**2 * excess > whole  # a mere misfit of the phases leaves far less
     count = int(np.cumprod(raised[::-1]).sum())
     return float(bands.freqs[-count][0]) if count else None
 
@@ -131,7 +135,7 @@ def timing_from_spectra(
     share = min((support - 1) / (SUPPORT - 1), 1.0)
     if share > 0 and np.ptp(delays) > 0.5:
         return Timing(
-            share * weights, support, _aliased_from(after, bands), rereferenced
+            share * weights, support, _aliased_from(before, after, bands), rereferenced
         )
     # A high-pass shows in the lowest two bands alone.
     if max(support, _support(before[:2], after[:2]) / 2) < SOME_SUPPORT:
@@ -190,25 +194,36 @@ def undo_timing(
         The signals as if sampled at one instant, through like filters.
     """
     x = x.copy() if copy else x
-    # Only the change is filtered, so that single precision costs the signal nothing.
-    change = timing.response(fft.rfftfreq(2 * _REACH)) - 1
-    taps = np.roll(fft.irfft(change), _REACH, axis=1).astype(np.float32)
+    rows = x[: timing.weights.shape[1]]
     sizes = spans[:, 1] - spans[:, 0] + 2 * _MARGIN
     wanted = ranges(spans[:, 0] - _MARGIN, sizes)
     first, last = np.repeat(spans - [0, 1], sizes, axis=0).T
     nearest = wanted.clip(first, last)
-    inside, outside = (
-        np.flatnonzero(nearest == wanted),
-        np.flatnonzero(nearest != wanted),
-    )
-    mirrored, times = (2 * nearest - wanted).clip(first, last)[outside], wanted[inside]
-    for row, own in zip(x, taps, strict=False):
-        extended = row.astype(np.float32).take(nearest)
-        extended[outside] = 2 * extended[outside] - row[mirrored]
-        row[times] += signal.oaconvolve(extended, own)[_REACH:].take(inside)
+    mirrored = (2 * nearest - wanted).clip(first, last)
+    # Only the change is filtered, so that single precision costs the signal nothing.
+    change = timing.response(fft.rfftfreq(2 * _REACH)) - 1
+    taps = np.roll(fft.irfft(change), _REACH, axis=1).astype(np.float32)
+    gain, step = fft.rfft(taps, _BLOCK), _BLOCK - 2 * _REACH
+
+    def filtered(start: int) -> np.ndarray:
+        """Return the change of ``step`` extended samples, by overlap-save."""
+        near = slice(max(start - _REACH, 0), start + step + _REACH)
+        block = rows.take(nearest[near], axis=1).astype(np.float32)
+        beyond = np.flatnonzero(nearest[near] != wanted[near])
+        block[:, beyond] = 2 * block[:, beyond] - rows[:, mirrored[near][beyond]]
+        out = fft.irfft(fft.rfft(block, _BLOCK) * gain, overwrite_x=True)
+        return out[:, start - near.start + _REACH :]
+
+    # Each block is worked out before the one ahead of it changes what it reads.
+    ends, upcoming = np.cumsum(sizes), filtered(0)
+    places = np.column_stack([ends - sizes + _MARGIN, ends - _MARGIN])
+    for start in range(0, len(wanted), step):
+        current, upcoming = upcoming, filtered(min(start + step, len(wanted)))
+        for a, b in intersect(np.array([[start, start + step]]), places)[0].tolist():
+            rows[:, wanted[a] : wanted[a] + b - a] += current[:, a - start : b - start]
     if timing.rereferenced:  # the new reference now has the pattern of the delays too
         pattern = timing.delays - timing.delays.mean()
-        held = pattern @ x[: len(pattern)] / (pattern @ pattern)
-        for row, weight in zip(x, pattern, strict=False):
+        held = pattern @ rows / (pattern @ pattern)
+        for row, weight in zip(rows, pattern, strict=True):
             row -= weight * held
     return x
