@@ -12,7 +12,7 @@ from .locking import LOCKING_ALPHA, trial_spectra, whitening
 
 # SDs by which the usual trial must match the other trials' template. The best of a few
 # hundred shifts reaches 3 by chance.
-MATCH = 5.0
+MATCH = 4.0
 _TRIALS = (16, 48)  # the fewest that can show a response, and the most that are needed
 _ROUNDS = 3
 

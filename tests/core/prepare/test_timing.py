@@ -35,9 +35,9 @@ def test_a_scan_is_measured_whatever_the_gains(bank, rereferenced):
     timing = estimate_timing(x, WHOLE, rereferenced=None if rereferenced else False)
     assert timing.rereferenced == rereferenced
     assert rereferenced or timing.top is None
-    np.testing.assert_allclose(
-        timing.delays, delays - delays.mean(), atol=0.1 if rereferenced else 0.03
-    )
+    # A new reference hides the delay of a channel that holds little else.
+    error = np.abs(timing.delays - delays + delays.mean())
+    assert (np.median(error) if rereferenced else error.max()) < 0.03
 
 
 def test_the_phase_of_unlike_low_passes_is_measured():
