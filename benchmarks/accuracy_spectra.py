@@ -13,7 +13,7 @@ import mne_kgti as kg
 
 
 def resonator(freq, sfreq, width):
-    """Return the denominator of a filter that rings at ``freq``, ``width`` hertz wide."""
+    """Return the denominator of a filter that rings at ``freq``, ``width`` Hz wide."""
     pole = np.exp(-np.pi * width / sfreq)
     return [1, -2 * pole * np.cos(2 * np.pi * freq / sfreq), pole**2]
 
@@ -24,7 +24,7 @@ def spectrum(x, sfreq, freqs):
 
 
 def resonant_link(rng, where, background):
-    """Return four channels whose link 0 to 1 is tuned to a frequency, and both rates."""
+    """Return channels whose link 0 to 1 is tuned, their rate, and that frequency."""
     sfreq, freq = rng.choice([128.0, 250.0, 500.0]), rng.uniform(8, 40)
     shape, lag = (4, int(120 * sfreq)), round(rng.uniform(0.008, 0.03) * sfreq)
     x = (
@@ -55,7 +55,7 @@ def peaks(draws, rng):
 
 
 def exact_geweke(coef, freqs):
-    """Return Geweke's spectrum from 0 to 1, for unit noise; freqs in cycles a sample."""
+    """Return Geweke's spectrum from 0 to 1, at ``freqs`` in cycles a sample."""
     turns = np.exp(-2j * np.pi * np.outer(freqs, 1 + np.arange(len(coef))))
     power = np.abs(np.linalg.inv(np.eye(2) - np.tensordot(turns, coef, 1))[:, 1]) ** 2
     return np.log(power.sum(axis=1) / power[:, 1])
@@ -70,9 +70,7 @@ def linear_pair(rng, feedback):
 
 
 def geweke(draws, rng):
-    print(
-        "Against Geweke's exact spectrum: median and least correlation, ratio of means"
-    )
+    print("Against the exact spectrum: median and least correlation, ratio of means")
     freqs = np.arange(1.0, 64)
     for feedback in (False, True):
         rows = []

@@ -84,7 +84,7 @@ def textbook(rng, name=None, n_times=3000):
 
 
 def nolte(rng, n_times=60000):
-    """A link from 0 to 1 under any share of mixed noise, after Nolte et al. 2008."""
+    """Draw a link from 0 to 1 under any share of mixed noise (Nolte et al. 2008)."""
 
     def system(mask):
         while radius(coef := rng.normal(0, 0.3, (5, 2, 2)) * mask) > 0.98:

@@ -165,6 +165,31 @@ def asymmetry_pvalue(
     return -np.expm1(total.shape[-1] * np.log1p(-tail))
 
 
+def joint_pvalue(sums: np.ndarray, redundancy: float = 1.0) -> np.ndarray:
+    """Return the p-value of all lags at once, by Hotelling's T².
+
+    It finds an asymmetry that is spread over the lags in none of the fixed patterns.
+
+    Parameters
+    ----------
+    sums : ndarray, shape (..., n_blocks, n_lags)
+        The differences of covariance. At most half as many lags as blocks are used.
+    redundancy : float
+        The number of samples for each independent one.
+
+    Returns
+    -------
+    ndarray, shape (...)
+        The p-values.
+    """
+    sums = sums[..., : sums.shape[-2] // 2]
+    (n_blocks, n_lags), total, gram = sums.shape[-2:], sums.sum(axis=-2), sums.mT @ sums
+    gram += (filters.NOISE_FLOOR * gram[..., :1, :1] + 1e-300) * np.eye(n_lags)
+    share = np.vecdot(total, np.linalg.solve(gram, total[..., None])[..., 0]) / n_blocks
+    ratio = share / np.maximum(1 - share, 1e-12) * (n_blocks - n_lags) / n_lags
+    return special.fdtrc(n_lags, n_blocks - n_lags, ratio.clip(0) / redundancy)
+
+
 def guard_pairs(
     x: np.ndarray,
     spans: np.ndarray,
@@ -175,6 +200,9 @@ def guard_pairs(
     n_threads: int = 1,
 ) -> np.ndarray:
     """Test some ordered pairs against the null that they are only mixed.
+
+    The p-value is twice the smaller of two: that of the best pattern over lags, plain or
+    weighted, and that of the plain covariance at all lags together.
 
     Parameters
     ----------
@@ -216,9 +244,9 @@ def guard_pairs(
         sums = block_sums(x, white, weight, source, targets, edges, n_lags)
         values = (sums.reshape(-1, n_lags) @ patterns).reshape(*sums.shape[:2], -1)
         squares = np.einsum("pbk,pbk->pk", values, values)
-        pvalue[source, targets] = asymmetry_pvalue(
-            values.sum(axis=1), squares, n_blocks, redundancy
-        )
+        best = asymmetry_pvalue(values.sum(axis=1), squares, n_blocks, redundancy)
+        joint = joint_pvalue(sums[:, :, 0], redundancy)
+        pvalue[source, targets] = np.minimum(2 * np.minimum(best, joint), 1)
 
     list(thread_map(test, np.flatnonzero(pairs.any(axis=1)), n_threads))
     return pvalue

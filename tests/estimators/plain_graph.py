@@ -210,7 +210,11 @@ def guard_pvalue(source, target, taps, n_lags):
     tails = stats.ttest_1samp(
         np.vstack([whitened, np.eye(n_lags), rhythms]) @ sums, 0, axis=2
     )
-    return -np.expm1(tails.pvalue.size * np.log1p(-tails.pvalue.min()))
+    best = -np.expm1(tails.pvalue.size * np.log1p(-tails.pvalue.min()))
+    mean, dof = sums[0].mean(axis=1), n_blocks - n_lags
+    hotelling = n_blocks * mean @ np.linalg.solve(np.cov(sums[0]), mean)
+    joint = stats.f.sf(hotelling * dof / n_lags / (n_blocks - 1), n_lags, dof)
+    return min(1, 2 * best, 2 * joint)
 
 
 def floor_of(strength, linear, pvalue, entry, mixing, direction, overlap):

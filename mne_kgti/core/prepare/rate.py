@@ -46,7 +46,7 @@ def band_ratio(sfreq: float, top: float) -> Fraction:
 
 
 def model_depth(n_lags: int, spectral: bool) -> int:
-    """Return the longest lag of a model, which is longer if it is to give a spectrum."""
+    """Return the longest lag of a model, which is longer for a spectrum."""
     return n_lags + (SPECTRAL_LAGS if spectral else EXTRA_LAGS)
 
 
