@@ -98,6 +98,9 @@ def decoding(rng):
 
     show("Ten repeats of five folds", "AUC", "SD")
     auc("GraphFeatures()", raws, kg.GraphFeatures())
+    auc("  strength alone", raws, kg.GraphFeatures(measure="strength"))
+    auc("  strength and flow", raws, kg.GraphFeatures(measure=["strength", "flow"]))
+    auc("  with the timing corrected", raws, kg.GraphFeatures(kg.KernelGraph()))
     peers = list(map(peer_features, raws))
     for name in peers[0]:
         auc(name, np.array([own[name].ravel() for own in peers]))

@@ -15,6 +15,7 @@ from .cohort.facts import BANDS
 from .cohort.job import fingerprint
 from .estimators.access import check_measures
 from .estimators.base import BaseGraph
+from .estimators.batch import KernelGraph
 from .estimators.progress import progress
 from .formats.recordings import read_if_path
 from .functions.common import fresh_estimator
@@ -24,7 +25,7 @@ from .stats.sample import axes_of, graphs_of, mean_present
 
 
 class _Fit(NamedTuple):
-    """One graph as [source, target, band], with NaN for bad channels."""
+    """One graph as [measure, source, target, band], with NaN for bad channels."""
 
     nodes: list[str]
     bands: list[str]
@@ -35,7 +36,8 @@ class _Fit(NamedTuple):
 _KEPT: OrderedDict[str, _Fit] = OrderedDict()
 _KEPT_BYTES = 2**29
 _LOCK = threading.Lock()
-_STRENGTHS = ("strength", "edges", "flow", "floor")
+_SQUARED = ("strength", "edges", "flow", "floor", "mixing")
+_ONE_FOR_A_PAIR = ("flow", "mixing")  # whose reverse would only repeat them
 
 
 def _keep(key: str, fit: _Fit) -> None:
@@ -69,7 +71,13 @@ def _content(inst: Any) -> Any:
     return inst
 
 
-def _fit(inst: Any, model: BaseGraph, bands: Any, options: dict[str, Any]) -> _Fit:
+def _fit(
+    inst: Any,
+    model: BaseGraph,
+    bands: Any,
+    measures: list[str],
+    options: dict[str, Any],
+) -> _Fit:
     is_mne = isinstance(inst, mne.io.BaseRaw | mne.BaseEpochs)
     sfreq = inst.info["sfreq"] if is_mne else options["sfreq"]
     if isinstance(bands, str):
@@ -82,14 +90,18 @@ def _fit(inst: Any, model: BaseGraph, bands: Any, options: dict[str, Any]) -> _F
             fmin, fmax = map(list, zip(*bands.values(), strict=True))
             inst, sfreq = without_above(inst, sfreq, max(fmax), options["picks"])
             options = options | dict(fmin=fmin, fmax=fmax, sfreq=sfreq)
-        con = kernel_connectivity(inst, model, **options)
+        # Every result carries the mixing, which is no measure of its own.
+        asked = ["flow" if name == "mixing" else name for name in measures]
+        cons = kernel_connectivity(inst, model, measure=asked, **options)
+    con = cons[0]
     labels = list(bands or (f"{f:g} Hz" for f in axes_of(con).get("freqs", [])))
-    values = graphs_of(con).reshape(con.n_nodes, con.n_nodes, -1)
+    values = np.stack(list(map(graphs_of, cons, measures)))
+    values = values.reshape(len(measures), con.n_nodes, con.n_nodes, -1)
     return _Fit(list(map(str, con.names)), labels or [""], values)
 
 
 class GraphFeatures(TransformerMixin, BaseEstimator):
-    """Turn recordings or trials into features: each edge's strength in each band.
+    """Turn recordings or trials into features: each pair's coupling in each band.
 
     ``X`` is a list with a ``Raw``, ``Epochs``, ``BIDSPath`` or array for each sample.
     ``Epochs`` themselves, or an array of (trials, channels, times), give a sample for
@@ -99,10 +111,14 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
     Parameters
     ----------
     estimator : KernelGraph | OnlineKernelGraph | None
-        The method and its settings. None is ``KernelGraph()``.
-    measure : str
-        As in :func:`kernel_connectivity`. Of a strength or a flow, the feature is the
-        signed square root: like a correlation, its noise is the same at any size.
+        The method and its settings. None is ``KernelGraph(keep="timing")``: a delay
+        that all samples share cannot mislead a classifier, while a correction that is
+        measured afresh in each would make them differ.
+    measure : "auto" | str | list of str
+        Any of those of :func:`kernel_connectivity`, and ``"mixing"``, the share of
+        power that a pair shares at lag 0. ``"auto"`` is strength, flow and mixing, or
+        strength alone for ``OnlineKernelGraph``. These are squared effects, so the
+        feature is their signed square root, whose noise is the same at any size.
     bands : "auto" | dict | None
         Names, each with its (low, high) in hertz. Whatever lies above the highest is
         removed before the fit. ``"auto"`` is delta, theta, alpha, beta and gamma, from
@@ -119,18 +135,22 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
     ----------
     names_ : list of str
         The nodes: every channel of the training samples, matched by name.
+    measures_ : list of str
+        The measures, in the order of the features.
     bands_ : list of str
         The names of the bands; ``[""]`` if there are none.
     fill_ : ndarray, shape (n_features,)
         The training mean of each feature. It stands in where a channel is bad or
         absent, so that a missing edge does not look like a weak one.
+    ceiling_ : ndarray, shape (n_features,)
+        What no feature exceeds: for mixing its largest training value, else infinity.
     """
 
     def __init__(
         self,
         estimator: BaseGraph | None = None,
         *,
-        measure: str = "strength",
+        measure: str | Sequence[str] = "auto",
         bands: str | Mapping[str, Sequence[float]] | None = "auto",
         picks: Any = None,
         sfreq: float | None = None,
@@ -143,9 +163,24 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
         self.sfreq = sfreq
         self.n_jobs = n_jobs
 
+    def _model(self) -> tuple[BaseGraph, list[str]]:
+        """Return the estimator, and the measures that are asked of it."""
+        model = self.estimator
+        model = KernelGraph(keep="timing") if model is None else fresh_estimator(model)
+        measures = np.atleast_1d(self.measure).tolist()
+        batch = isinstance(model, KernelGraph)
+        if measures == ["auto"]:
+            return model, ["strength", "flow", "mixing"] if batch else ["strength"]
+        check_measures(model, ["flow" if k == "mixing" else k for k in measures])
+        return model, measures
+
+    def _pairs(self, measure: str) -> np.ndarray:
+        """Return the mask of the pairs that give a feature."""
+        pairs = ~np.eye(len(self.names_), dtype=bool)
+        return np.triu(pairs) if measure in _ONE_FOR_A_PAIR else pairs
+
     def _fits(self, X: Any) -> list[_Fit]:
-        model, bands = fresh_estimator(self.estimator), self.bands
-        check_measures(model, [self.measure])
+        (model, measures), bands = self._model(), self.bands
         if isinstance(bands, Mapping):
             valid = all(np.shape(band) == (2,) for band in bands.values())
         else:
@@ -154,14 +189,15 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
             raise ValueError(
                 f'bands must be "auto", None or like dict(alpha=(8, 13)): {bands!r}.'
             )
-        options = dict(measure=self.measure, picks=self.picks, sfreq=self.sfreq)
-        samples, settings = _samples(X), joblib.hash([model, bands, options])
+        options = dict(picks=self.picks, sfreq=self.sfreq)
+        samples, settings = _samples(X), joblib.hash([model, bands, measures, options])
         keys = [joblib.hash([_content(inst), settings]) for inst in samples]
         with _LOCK:
             fits = {key: _KEPT[key] for key in keys if key in _KEPT}
         new = {k: inst for k, inst in zip(keys, samples, strict=True) if k not in fits}
         coming = joblib.Parallel(self.n_jobs, return_as="generator")(
-            joblib.delayed(_fit)(inst, model, bands, options) for inst in new.values()
+            joblib.delayed(_fit)(inst, model, bands, measures, options)
+            for inst in new.values()
         )
         for key, fit in zip(new, progress(coming, "Graphs", len(new)), strict=True):
             fits[key] = fit
@@ -171,7 +207,8 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
     def _line_up(self, fits: Sequence[_Fit]) -> np.ndarray:
         """Return (n_samples, n_features), with NaN for what a sample lacks."""
         index, size = {n: i for i, n in enumerate(self.names_)}, len(self.names_)
-        table = np.full((len(fits), size, size, len(self.bands_)), np.nan)
+        shape = (len(fits), len(self.measures_), size, size, len(self.bands_))
+        table = np.full(shape, np.nan)
         for row, fit in zip(table, fits, strict=True):
             known = [i for i, name in enumerate(fit.nodes) if name in index]
             if fit.bands != self.bands_ or len(known) < 2:
@@ -180,12 +217,14 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
                     f"{fit.nodes[:3]}..., but the features are of {self.bands_} and "
                     f"{self.names_[:3]}... Give all the same rate and channel names."
                 )
-            own = [index[fit.nodes[i]] for i in known]
-            row[np.ix_(own, own)] = fit.values[np.ix_(known, known)]
-        features = table[:, ~np.eye(size, dtype=bool)].reshape(len(fits), -1)
-        if self.measure in _STRENGTHS:
-            return np.copysign(np.sqrt(np.abs(features)), features)
-        return features
+            own = np.array([index[fit.nodes[i]] for i in known])
+            row[:, own[:, None], own] = fit.values[:, known][:, :, known]
+        blocks = []
+        for measure, values in zip(self.measures_, table.swapaxes(0, 1), strict=True):
+            block = values[:, self._pairs(measure)].reshape(len(fits), -1)
+            root = np.copysign(np.sqrt(np.abs(block)), block)
+            blocks.append(root if measure in _SQUARED else block)
+        return np.hstack(blocks)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the nodes, and the mean of each feature. ``y`` is ignored."""
@@ -196,20 +235,31 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
         """Do :meth:`fit` and :meth:`transform` in one pass."""
         fits = self._fits(X)
         self.names_ = list(dict.fromkeys(name for fit in fits for name in fit.nodes))
-        self.bands_ = fits[0].bands
+        self.measures_, self.bands_ = self._model()[1], fits[0].bands
         features = self._line_up(fits)
         self.fill_ = np.nan_to_num(mean_present(features, 0))
-        return np.where(np.isnan(features), self.fill_, features)
+        features = np.where(np.isnan(features), self.fill_, features)
+        # Unmixed pairs are mostly exactly 0, so a scaler would blow up a rare value.
+        sparse = [name.endswith(", mixing") for name in self.get_feature_names_out()]
+        self.ceiling_ = np.where(sparse, features.max(axis=0), np.inf)
+        return features
 
     def transform(self, X: Any) -> np.ndarray:
         """Return the features of each sample, as (n_samples, n_features)."""
         check_is_fitted(self)
         features = self._line_up(self._fits(X))
-        return np.where(np.isnan(features), self.fill_, features)
+        features = np.where(np.isnan(features), self.fill_, features)
+        return np.minimum(features, self.ceiling_)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Return the name of each feature, such as ``"Fz → Cz, alpha"``."""
+        """Return names such as ``"Fz → Cz, alpha"``, or ``"Fz → Cz, alpha, flow"``."""
         check_is_fitted(self)
-        pairs = [f"{s} → {t}" for s in self.names_ for t in self.names_ if s != t]
-        names = [f"{pair}, {b}" if b else pair for pair in pairs for b in self.bands_]
+        names = []
+        for measure in self.measures_:
+            arrow = "↔" if measure == "mixing" else "→"
+            for s, t in np.argwhere(self._pairs(measure)):
+                for band in self.bands_:
+                    pair = f"{self.names_[s]} {arrow} {self.names_[t]}"
+                    parts = pair, band, measure * (measure != "strength")
+                    names.append(", ".join(filter(None, parts)))
         return np.array(names, dtype=object)

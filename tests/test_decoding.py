@@ -39,7 +39,8 @@ def test_a_search_finds_the_link_and_fits_each_recording_once(monkeypatch):
     assert search.best_score_ == 1 and len(fits) == 12
     best = search.best_estimator_
     names = best[:-1].get_feature_names_out()
-    assert len(names) == 30 and names[2] == "a → b, alpha"
+    assert len(set(names)) == 60 and names[2] == "a → b, alpha"
+    assert (names[32], names[-1]) == ("a → b, alpha, flow", "b ↔ c, gamma, mixing")
     assert names[best[-1].coef_.argmax()].startswith("a → b")
     raws[0].apply_function(lambda x: x[::-1], "all")
     assert search.predict(raws[:1]) == [1] and len(fits) == 13
@@ -53,8 +54,18 @@ def test_single_trials_from_epochs_or_an_array():
     assert cross_val_score(unscaled, epochs, y, cv=2).mean() >= 0.9
     features = kg.GraphFeatures().fit(epochs[:4])
     assert_allclose(features.transform(epochs[2]), features.transform(epochs)[[2]])
-    assert kg.GraphFeatures().fit_transform(x[:2]).shape == (2, 6)
-    assert kg.GraphFeatures(sfreq=128).fit_transform(x[:2]).shape == (2, 30)
+    assert kg.GraphFeatures().fit_transform(x[:2]).shape == (2, 12)
+    assert kg.GraphFeatures(sfreq=128).fit_transform(x[:2]).shape == (2, 60)
+
+
+def test_each_measure_is_under_its_own_name():
+    x = np.random.default_rng(5).normal(size=(4, 3000))
+    x[0, 2:] += x[1, :-2]
+    x[3] += x[2]
+    row = kg.GraphFeatures().set_output(transform="pandas").fit_transform([x]).iloc[0]
+    assert row["1 → 0"] == pytest.approx(np.log(2) ** 0.5, rel=0.1)
+    assert row["0 → 1, flow"] < -0.5 and row["0 → 1"] < 0.1
+    assert row.filter(like="mixing").idxmax() == "2 ↔ 3, mixing"
 
 
 def test_nothing_above_45_hz_is_used():
@@ -79,7 +90,7 @@ def test_bad_channels_and_bad_samples_are_missing():
     lacking = raws[0].copy().reorder_channels(list("cba"))
     lacking.info["bads"] = ["c"]
     row = features.transform([lacking]).iloc[0]
-    assert_allclose(row.filter(like="c"), usual.mean().filter(like="c"))
+    assert_allclose(row.filter(regex=r"\bc\b"), usual.mean().filter(regex=r"\bc\b"))
     assert row["a → b, beta"] == pytest.approx(usual["a → b, beta"][0], rel=0.1)
     raws[0][:, 500:600], raws[0][:, 1000:1100] = np.nan, 1e4
     raws[0].set_annotations(mne.Annotations([995 / 128], [110 / 128], ["BAD_pop"]))

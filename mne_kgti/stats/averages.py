@@ -30,6 +30,10 @@ def _wrap(sample: Sample, summary: Summary, like: Any, measure: str) -> Any:
     for matrix in matrices.values():
         matrix[bad] = matrix[:, bad] = matrix[np.diag_indices(len(bad))] = 0.0
 
+    # A mean keeps the bias of its graphs, so tests need to know their noise.
+    noise = float(sample.noise.mean())
+    known = {} if np.isnan(noise) else dict(strength_noise=noise)
+
     def graph(layer: Any) -> Graph:
         return Graph(
             names=sample.names,
@@ -40,6 +44,7 @@ def _wrap(sample: Sample, summary: Summary, like: Any, measure: str) -> Any:
             n_samples=round(np.nansum(sample.n_samples)),
             sfreq=like.attrs.get("sfreq"),
             n_epochs=len(sample),
+            diagnostics=known,
             freqs=sample.axes["freqs"].tolist() if "freqs" in sample.axes else None,
         )
 

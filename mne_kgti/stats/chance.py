@@ -47,10 +47,11 @@ def compare_chance(
         receive on balance. ``table`` gives the density, without a test.
     """
     cells = make_cells(dict(results=results), quantity)
-    if np.isnan(cells["results"].n_rows).any():
+    if np.isnan(cells["results"].noise).any():
         raise ValueError(
-            "Only KernelGraph gives a strength whose chance level is known. Refit with "
-            "it, or count the subjects that have each edge with stats.consensus()."
+            "Only KernelGraph, since version 0.2, gives a strength whose chance level "
+            "is known. Refit with it, or count the subjects that have each edge with "
+            "stats.consensus()."
         )
     n_units = len(cells["results"])
     return run_tests(

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ..core.edges import floor_of, share_above
+from ..core.edges import PATH, SHARING, floor_of, share_above
 from .design import Contrast, Design
 from .permutation import describe
 from .sample import Sample
@@ -29,6 +29,25 @@ def _own_floors(
     return np.fmax(np.fmax(effect.low, -effect.high), 0)
 
 
+def _floor_of_effects(links: np.ndarray, mixing: np.ndarray) -> np.ndarray:
+    """Return what the (n, n) effects ``links`` can make at each pair.
+
+    Two sources that share a signal are in part one parent, whose two targets then
+    predict each other. An average reference takes that signal out of every node, so
+    that no fit can condition on it. It adds a path to each effect s → t:
+
+        PATH · max min(S[a, s], S[b, t]) · min(1, m[a, b] / SHARING), over a and b.
+    """
+    floor = floor_of(links, mixing).total
+    firm, shared = links * (links > floor), np.minimum(mixing / SHARING, 1)
+    for s, t in np.argwhere(links):
+        a, b = np.flatnonzero(firm[:, s]), np.flatnonzero(firm[:, t])
+        a, b = a[a != t, None], b[b != s]
+        legs = np.minimum(firm[a, s], firm[b, t]) * shared[a, b]
+        floor[s, t] += PATH * legs.max(initial=0)
+    return floor
+
+
 def shares_above_floor(
     cells: Mapping[str, Sample],
     contrast: Contrast,
@@ -38,10 +57,10 @@ def shares_above_floor(
 ) -> np.ndarray:
     """Return the share of each effect on strength that is above its floor.
 
-    The floor is the larger of two. One is what the clear effects make, by
-    :func:`~mne_kgti.core.edges.floor_of` with the mean mixing. The other is the effect
-    on the floors of the recordings themselves, at the near end of its 95% interval. It
-    also knows of paths through links that do not change.
+    The floor is the larger of two. One is what the clear effects make, with the mean
+    mixing. The other is the effect on the floors of the recordings themselves, at the
+    near end of its 95% interval. It also knows of paths through links that do not
+    change.
 
     Parameters
     ----------
@@ -62,6 +81,6 @@ def shares_above_floor(
     links, mixing = (size * clear).reshape(n, n, -1), first.mixing.reshape(n, n, -1)
     floor = np.zeros_like(links)
     for layer in np.flatnonzero(links.any(axis=(0, 1))):
-        floor[..., layer] = floor_of(links[..., layer], mixing[..., layer]).total
+        floor[..., layer] = _floor_of_effects(links[..., layer], mixing[..., layer])
     floor = np.maximum(floor.ravel(), _own_floors(cells, contrast, design))
     return share_above(size, floor)

@@ -114,6 +114,10 @@ def run_tests(
 
     own = [[cell.values[key] for cell in cells.values()] for key in keys]
     plain = contrast_of(own[0])
+    if against_chance and keys[0] == "strength":
+        # A strength is never negative, which lifts its mean by chance to under half its
+        # noise: the positive part of a normal variable has a mean of 0.4 SD.
+        own[0] = [(own[0][0].T - first.noise / 2).T]
     compressed = [contrast_of(_compress(arrays, noise_unit(cells))) for arrays in own]
 
     def test(

@@ -38,6 +38,8 @@ class Sample:
         estimator whose strength is no log ratio of variances.
     unexplained : ndarray, shape (n_units,)
         The share of the median node's variance that is not predicted. NaN if unknown.
+    noise : ndarray, shape (n_units,)
+        How far chance scatters an unlinked pair's strength. NaN if unknown.
     axes : dict of ndarray
         The ``"freqs"`` and ``"times"`` of the last axes, where there are any.
     weights : ndarray | None
@@ -51,6 +53,7 @@ class Sample:
     n_samples: np.ndarray
     n_rows: np.ndarray
     unexplained: np.ndarray
+    noise: np.ndarray
     axes: dict[str, np.ndarray]
     weights: np.ndarray | None = None
 
@@ -77,6 +80,7 @@ class Sample:
             n_samples=function(self.n_samples),
             n_rows=function(self.n_rows),
             unexplained=function(self.unexplained),
+            noise=function(self.noise),
         )
 
 
@@ -238,18 +242,21 @@ def _all_names(results: Sequence[Any]) -> list[str]:
     return names
 
 
-def _facts(con: Any) -> tuple[float, float, float]:
-    """Return the samples, rows and unexplained share of one graph of a result."""
+def _facts(con: Any) -> tuple[float, float, float, float]:
+    """Return the samples, rows, unexplained share and noise of a result's graphs."""
     # After append(), the attributes still speak of the first result's epochs only.
     n_graphs = con.attrs.get("n_epochs_used") if con.is_epoched else 1
     n_graphs = (n_graphs or 1) * len(axes_of(con).get("times", [0]))
     n_samples = con.attrs.get("n_samples", np.nan) / n_graphs
     if con.method != "KernelGraph":
-        return n_samples, np.nan, np.nan
+        return n_samples, np.nan, np.nan, np.nan
     known = stored(con, "diagnostics")
     n_rows = known.get("n_rows", n_samples / con.attrs.get("n_averaged", 1))
     explained = list(known.get("variance_explained", {}).values()) or [np.nan]
-    return n_samples, n_rows, max(1 - float(np.median(explained)), 1e-16)
+    # The diagnostics are of the highest rate; a band at a lower one has fewer rows.
+    rates = known.get("band_sfreqs", [1.0])
+    noise = known.get("strength_noise", np.nan) * (max(rates) / min(rates)) ** 0.5
+    return n_samples, n_rows, max(1 - float(np.median(explained)), 1e-16), noise
 
 
 def gather(results: Sequence[Any], keys: Sequence[str]) -> Sample:

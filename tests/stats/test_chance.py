@@ -1,6 +1,7 @@
 import mne
 import numpy as np
 import pytest
+from scipy import signal
 
 import mne_kgti as kg
 
@@ -39,6 +40,16 @@ def test_a_chain_has_two_edges_and_mixing_has_none():
     assert found(kg.stats.compare_chance(chain, rng=0)) == [[0, 1], [1, 2]]
     flows = found(kg.stats.compare_chance(chain, quantity="asymmetry", rng=0))
     assert [0, 1] in flows and all(source < target for source, target in flows)
+
+
+@pytest.mark.parametrize("options", [{}, dict(freqs=[5, 10, 30])])
+def test_strength_alone_is_at_chance_without_links(options):
+    noise = np.random.default_rng(3).normal(size=(40, 4, 1000))
+    x = signal.lfilter([1], [1, -1.5, 0.85], noise)
+    results = [fit(own, **options) for own in x]
+    pairs = [kg.stats.average(results[i : i + 2]) for i in range(0, 40, 2)]
+    for group in (results, pairs):
+        assert not found(kg.stats.compare_chance(group, quantity="strength", rng=0))
 
 
 def test_the_online_strength_has_no_chance_level():

@@ -101,9 +101,9 @@ def _by_band(
         gain, skirt, width, n_columns, n_rows / settings.redundancy
     )
     pvalue = np.maximum(pvalue, matrices["pvalue"])
-    noises = whole.noise / np.sqrt(width.ravel())
     by_band = dict(
-        strength=list(map(positive, gain - chance, noises)),
+        # Chance is spread over frequency as the gain is, and not evenly.
+        strength=matrices["strength"] * density,
         pvalue=pvalue,
         adjacency=[discoveries(band, settings.alpha) for band in pvalue],
         floor=matrices["floor"] * density + skirt,
