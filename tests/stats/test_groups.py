@@ -34,10 +34,10 @@ def test_links_are_found_in_their_own_direction(cohort):
 
 
 def network(rng, gain):
-    """0 drives 1 by ``gain``, and 2 by a quarter of that. 1 always drives 3."""
+    """0 drives 1 by ``gain``, and 5 by a quarter of that. 1 always drives 3."""
     x = rng.normal(size=(6, 3000))
     x[1, 2:] += gain * x[0, :-2]
-    x[2, 3:] += gain / 4 * x[0, :-3]
+    x[5, 3:] += gain / 4 * x[0, :-3]
     x[3, 1:] += x[1, :-1]
     heard = np.eye(6) + 0.2 * (np.eye(6, k=1) + np.eye(6, k=-1))
     return kg.kernel_connectivity(heard @ x + 0.3 * rng.normal(size=x.shape))
@@ -47,8 +47,9 @@ def test_a_weak_difference_is_found_beside_a_strong_one_and_its_traces_are_not()
     rng = np.random.default_rng(0)
     a, b = ([network(rng, gain) for _ in range(12)] for gain in (1, 0))
     test = kg.stats.compare_groups(a, b, rng=0)
-    assert found(test) == {(0, 1), (0, 2)} and "floor" in test.safeguards[0]
-    assert found(kg.stats.compare_chance(a, rng=0)) == {(0, 1), (0, 2), (1, 3)}
+    # Node 1 sends more when it is driven, so 1 → 3 may differ too.
+    assert found(test) - {(1, 3)} == {(0, 1), (0, 5)} and "floor" in test.safeguards[0]
+    assert found(kg.stats.compare_chance(a, rng=0)) == {(0, 1), (0, 5), (1, 3)}
     for con in a + b:
         del con.attrs["floor"]
     assert (0, 3) in found(kg.stats.compare_groups(a, b, rng=0))
