@@ -15,6 +15,7 @@ from recordings import network, pink, standard
 from scipy import signal
 
 import mne_kgti as kg
+from mne_kgti.core.prepare.timing import SUPPORT, Timing, estimate_timing, undo_timing
 
 RATE = 250.0
 
@@ -106,12 +107,40 @@ def short_links(draws, rng):
 def scanned_edf(draws, rng):
     file = data_dir() / "eegbci" / "test_edf_overlapping_annotations.edf"
     raw = mne.io.read_raw(file, preload=True)
-    row("The bundled EDF", "edges", "down")
+    row("The bundled EDF: share that runs down the list", "edges", "of those", "of all")
     inputs = {"": raw, ", re-referenced first": raw.copy().set_eeg_reference()}
     for (label, inst), keep in product(inputs.items(), ("timing", None)):
-        edges = fit(inst, keep=keep)[0]
-        down = np.tril(edges).sum() / edges.sum()
-        row(f"keep={keep}{label}", np.count_nonzero(edges), down)
+        both = [fit(inst, keep=keep, measure=m)[0] for m in ("edges", "strength")]
+        down = [np.tril(own).sum() / own.sum() for own in both]
+        row(f"keep={keep}{label}", np.count_nonzero(both[0]), *down)
+
+
+def msu(draws, rng):
+    row("MSU, healthy against patients: p", "T5 -> T3", "any edge", "density")
+    files = [sorted(data_dir().glob(f"msu/{name}/*.eea")) for name in ("norm", "sch")]
+    groups = [[kg.datasets.read_eea(file) for file in own] for own in files]
+    # One amplifier recorded them all, so one correction is fair to both groups.
+    whole = np.array([[0, groups[0][0].n_times]])
+    found = [estimate_timing(raw.get_data(), whole) for own in groups for raw in own]
+    sure = [own.weights for own in found if own and own.support > SUPPORT]
+    common = Timing(np.mean(sure, axis=0), SUPPORT)
+
+    def alike(raw):
+        return mne.io.RawArray(undo_timing(raw.get_data(), whole, common), raw.info)
+
+    for label, change, keep in (
+        ("not corrected", lambda raw: raw, "timing"),
+        ("corrected", lambda raw: raw, None),
+        ("one correction for all", alike, "timing"),
+    ):
+        cons = [
+            [kg.kernel_connectivity(change(raw), keep=keep) for raw in own]
+            for own in groups
+        ]
+        test, names = kg.stats.compare_groups(*cons, rng=0), cons[0][0].names
+        edge = test.edge_pvalue[names.index("T5"), names.index("T3")]
+        density = test.table["pvalue"]["density"]
+        row(label, *(f"{p:.3f}" for p in (edge, np.nanmin(test.edge_pvalue), density)))
 
 
 def events(draws, rng):
@@ -222,4 +251,4 @@ def strays(draws, rng):
 
 if __name__ == "__main__":
     tables = instruments, short_links, scanned_edf, events, travelling, rest, seizures
-    run_tables([*tables, strays], 20)
+    run_tables([*tables, strays, msu], 20)

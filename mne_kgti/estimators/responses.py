@@ -18,13 +18,13 @@ from ..core.prepare.latencies import around_latencies, find_latencies
 from ..recording.events import epoch_types, event_onsets, heart_lead, read_channel
 from .prepared import Prepared
 
-_UNMARKED_SECONDS = 0.4  # the sharp part of a response, by which it is recognised
-_FEWEST = 8  # events of a type; the mean of fewer would be mostly noise
+UNMARKED_SECONDS = 0.4  # the sharp part of a response, by which it is recognised
+FEWEST = 8  # events of a type; the mean of fewer would be mostly noise
 
 
 def _pooled(types: Mapping[str, Any]) -> dict[str, np.ndarray]:
     """Join the rare types of event into one, under all their names."""
-    pooled = {name: np.array(own) for name, own in types.items() if len(own) >= _FEWEST}
+    pooled = {name: np.array(own) for name, own in types.items() if len(own) >= FEWEST}
     if rare := [name for name in types if name not in pooled]:
         pooled[", ".join(rare)] = np.sort(np.concatenate([types[n] for n in rare]))
     return pooled
@@ -61,9 +61,7 @@ def _evoked(data: Prepared) -> dict[str, Train]:
 
 def _unmarked(data: Prepared, epochs: Train) -> Train | None:
     """Return the train of a response at varying times after the epochs' event."""
-    width = min(
-        round(_UNMARKED_SECONDS * (data.sfreq or 0)), epochs.times.shape[1] // 2
-    )
+    width = min(round(UNMARKED_SECONDS * (data.sfreq or 0)), epochs.times.shape[1] // 2)
     latencies = find_latencies(data.x, epochs.times, width)
     if latencies is None:
         return None

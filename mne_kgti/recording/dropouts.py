@@ -21,8 +21,8 @@ from .recording import Recording, Span
 from .roles import mark_by_signal
 from .spans import leaving, scan, without
 
-_HELD_SECONDS = 0.05  # one channel must keep its value this long, and for HELD_SAMPLES
-_LONG = 10  # times that, for a dropout that is no clipped peak
+HELD_SECONDS = 0.05  # one channel must keep its value this long, and for HELD_SAMPLES
+LONG = 10  # times that, for a dropout that is no clipped peak
 
 
 def _cut(recording: Recording, gaps: Iterable[Span], kind: str) -> Recording:
@@ -44,7 +44,7 @@ def _without_stuck(
             for epoch, start, stop in recording.spans
         ]
     )
-    skipped, lost = judge_dropouts(flat, times, _LONG * least)
+    skipped, lost = judge_dropouts(flat, times, LONG * least)
     if len(lost):
         names = [recording.names[i] for i in lost]
         if len(lost) > recording.good.sum() / 2:
@@ -65,7 +65,7 @@ def scan_dropouts(recording: Recording, sensors: Collection[str]) -> Recording:
 
     ``sensors`` are channel types. One that sticks for much of the time becomes bad.
     """
-    least = max(HELD_SAMPLES, round(_HELD_SECONDS * (recording.sfreq or 0)))
+    least = max(HELD_SAMPLES, round(HELD_SECONDS * (recording.sfreq or 0)))
     stride, unmarked = max(recording.lengths) + 1, ~recording.marked
     is_sensor = np.isin(recording.types, list(sensors))
     padding: list[Span] = []

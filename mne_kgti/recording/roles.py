@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..core.prepare.outliers import off_scale, upsampled
+from ..core.prepare.spectrum import SHORTEST
 from .recording import Recording, Step
 
 _HEART = r"e[ck]g[a-z]?"
@@ -21,9 +22,9 @@ _OTHER = (
     r"acc[xyz]|accel[a-z]*|gyro[a-z]*|[xyz]dir|trig(ger)?|status|marker|event"
 )
 # Numbered up to here, a name is that of a shaft or a grid whatever it spells.
-_CONTACTS = 4
+CONTACTS = 4
 _NEVER_CONTACTS = r"dc|eog|emg|ekg"
-_WINDOWS, _SHORTEST = 7, 32  # seconds by which a channel is judged, and fewest samples
+_WINDOWS = 7  # of a second each; their median is not moved by a seizure or an artefact
 
 
 def _words(name: str) -> list[str]:
@@ -47,7 +48,7 @@ def named_as_other(names: Sequence[str]) -> tuple[bool, ...]:
     return tuple(
         any(
             re.fullmatch(
-                _NEVER_CONTACTS if series[stem] >= _CONTACTS else f"{_HEART}|{_OTHER}",
+                _NEVER_CONTACTS if series[stem] >= CONTACTS else f"{_HEART}|{_OTHER}",
                 word,
             )
             for word in _words(name)
@@ -94,8 +95,8 @@ def mark_by_signal(recording: Recording, sensors: Collection[str]) -> Recording:
     if recording.info is None or not kinds or not recording.spans:
         return recording
     sfreq = recording.require_sfreq("sensors")
-    stack = recording.sample(max(round(sfreq), _SHORTEST), _WINDOWS)
-    for kind in kinds if stack.shape[-1] >= _SHORTEST else ():
+    stack = recording.sample(max(round(sfreq), 2 * SHORTEST), _WINDOWS)
+    for kind in kinds if stack.shape[-1] >= 2 * SHORTEST else ():
         own = recording.good & (types == kind)
         scaled, slow = np.zeros((2, len(own)), bool)
         if own.sum() > 2:  # of two, neither is the usual one

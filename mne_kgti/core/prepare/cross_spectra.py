@@ -9,13 +9,13 @@ from scipy import fft, signal
 from .intervals import usual_size, windows
 
 # The sample: a minute at 200 Hz, or so many for each signal. The errors of a phase from
-# it are spread over all pairs, where ten times the data do not show them.
-SAMPLES, _SAMPLES_EACH = 12288, 100
+# it are spread thinly over all pairs, and so give no edge.
+SAMPLES, SAMPLES_EACH = 12288, 100
 PER_SIGNAL = 1.5  # coefficients in a band, so that its matrix is far from singular
-_WINDOW = 256
+WINDOW = 256
 # Cycles a sample. Bands are narrow where high-passes turn, and end below the Nyquist
 # frequency, at which a delay has no phase.
-_EDGES = np.array([0.002, 0.01, 0.03, 0.07, 0.12, 0.17, 0.23, 0.3, 0.38, 0.47])
+EDGES = np.array([0.002, 0.01, 0.03, 0.07, 0.12, 0.17, 0.23, 0.3, 0.38, 0.47])
 
 
 class CrossSpectra(NamedTuple):
@@ -75,17 +75,17 @@ def cross_spectra(
     CrossSpectra | None
         None if the samples do not fill half of the bands.
     """
-    n, size = len(x), min(_WINDOW, usual_size(spans) - 1)
-    if size < 2 * len(_EDGES):
+    n, size = len(x), min(WINDOW, usual_size(spans) - 1)
+    if size < 2 * len(EDGES):
         return None
-    most = 2 * max(SAMPLES, _SAMPLES_EACH * n) // size
+    most = 2 * max(SAMPLES, SAMPLES_EACH * n) // size
     starts = windows(spans, size + 1, most, size // 2)
     # Windows that overlap by half hold half as many independent coefficients.
     freqs, looks, cuts = fft.rfftfreq(size), len(starts) / 2, [1]
-    for cut in np.searchsorted(freqs, _EDGES[1:]):
+    for cut in np.searchsorted(freqs, EDGES[1:]):
         if (cut - cuts[-1]) * (planned or looks) >= PER_SIGNAL * n:
             cuts.append(cut)
-    if len(cuts) <= len(_EDGES) / 2:
+    if len(cuts) <= len(EDGES) / 2:
         return None
     steps, scale = single_steps(x, starts, size)
     steps *= signal.windows.hann(size, sym=False).astype(np.float32)

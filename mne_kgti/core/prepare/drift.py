@@ -9,7 +9,7 @@ from .local_fit import subtract_local_fit
 SHORT_SEGMENT = 32
 # Short segments still lose their own means if these vary this many times more than the
 # signal within them, for then the offsets are the greater harm.
-_OFFSET_VARIANCE = 25
+OFFSET_VARIANCE = 25
 
 
 def remove_drift(
@@ -42,7 +42,7 @@ def remove_drift(
         segments = [x[:, start:stop] for start, stop in spans]
         means = np.array([segment.mean(axis=1) for segment in segments])
         within = np.mean([segment.var(axis=1) for segment in segments], axis=0)
-        if np.median(means.var(axis=0) / (within + 1e-300)) < _OFFSET_VARIANCE:
+        if np.median(means.var(axis=0) / (within + 1e-300)) < OFFSET_VARIANCE:
             x -= (sizes @ means / sizes.sum())[:, None]
             return x
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 # A channel is lost once it is flat for this share of the time in long runs, or in any.
-_LOST_LONG, _LOST_ANY = 0.2, 0.5
+LOST_LONG, LOST_ANY = 0.2, 0.5
 # Samples for which all channels must keep their values, or be zero, to be padding.
-HELD_SAMPLES, _ZERO_SAMPLES = 16, 4
+HELD_SAMPLES, ZERO_SAMPLES = 16, 4
 
 
 def runs(mask: np.ndarray) -> np.ndarray:
@@ -65,7 +65,7 @@ def padding_runs(x: np.ndarray) -> np.ndarray:
     """Return the whole of each run in which the source comes to a standstill."""
     if not all_equal(x[:, 1:], x[:, :-1]).any():  # as a rule
         return np.empty((0, 2), int)
-    frozen, lengths = standstill(x, HELD_SAMPLES, _ZERO_SAMPLES)
+    frozen, lengths = standstill(x, HELD_SAMPLES, ZERO_SAMPLES)
     limits = runs(frozen)
     limits[:, 0] -= lengths[limits[:, 0]] - 1
     return limits
@@ -122,7 +122,7 @@ def judge_dropouts(
         np.bincount(flat[:, 0], length * (length >= least)) / len(times)
         for least in (long, 0)
     )
-    lost = np.flatnonzero((in_long > _LOST_LONG) | (in_any > _LOST_ANY))
+    lost = np.flatnonzero((in_long > LOST_LONG) | (in_any > LOST_ANY))
     length[np.isin(flat[:, 0], lost)] = 0
     longest = np.zeros(len(times), int)
     for i in np.argsort(length):

@@ -15,13 +15,11 @@ from scipy.sparse import linalg
 from .intervals import ranges
 from .locking import group_spectra, is_locked, response_filter, variations
 
-RESPONSE_SECONDS = (
-    -0.5,
-    1.0,
-)  # a press is prepared before it, and an ERP is over by 1 s
+# A press is prepared before it, and an evoked potential is over by a second.
+RESPONSE_SECONDS = (-0.5, 1.0)
 VARIATIONS = 6  # ways in which a response may vary, and the trials that each one needs
-_RIDGE = 0.1  # trials' worth of prior, which lets a response fade out with its taper
-_LEAST_LAGS = 8  # below which a trial has no spectrum to test
+RIDGE = 0.1  # trials' worth of prior, which lets a response fade out with its taper
+LEAST_LAGS = 8  # below which a trial has no spectrum to test
 
 
 class Train(NamedTuple):
@@ -148,7 +146,7 @@ def remove_events(
     x = x.copy() if copy else x
     filters = {}
     for name, (times, _) in trains.items():
-        if len(times) > 1 and times.shape[1] >= _LEAST_LAGS:
+        if len(times) > 1 and times.shape[1] >= LEAST_LAGS:
             groups = group_spectra(x, times)
             if is_locked(groups):
                 filters[name] = response_filter(groups)
@@ -184,7 +182,7 @@ def _design(train: Train, n_times: int) -> sparse.csr_array:
 
 def _subtract_means(x: np.ndarray, design: sparse.csr_array) -> None:
     """Subtract the ridge fit of ``design`` from each row, in place."""
-    gram = (design.T @ design + _RIDGE * sparse.eye_array(design.shape[1])).tocsr()
+    gram = (design.T @ design + RIDGE * sparse.eye_array(design.shape[1])).tocsr()
     sums = np.column_stack([design.T @ row for row in x])
     scale = np.linalg.norm(sums, axis=0) + 1e-300
     # All rows are solved as one system, in which each weighs the same.
@@ -231,6 +229,6 @@ def _own_lags(times: np.ndarray, matched: np.ndarray) -> slice:
     size = min(n_lags, int(np.percentile(gaps, 10))) if len(gaps) else n_lags
     shape = np.fft.irfft(np.pad(matched.conj(), ((0, 0), (1, 0))), n_lags)
     energy = np.sum(shape**2 / (shape.var(axis=1, keepdims=True) + 1e-300), axis=0)
-    size = max(size, _LEAST_LAGS)
+    size = max(size, LEAST_LAGS)
     first = int(signal.convolve(energy, np.hanning(size), "valid").argmax())
     return slice(first, first + size)

@@ -4,9 +4,9 @@ import numpy as np
 from scipy import special
 
 GLITCH = 12.0  # standard deviations of the steps around it
-_SURROUNDINGS = 32  # steps to each side
-_MARGIN = 3  # samples to each side, over which resampling spreads a glitch
-_SAMPLES_PER_CUT = 100  # each cut costs a model's depth, so some data must stay whole
+SURROUNDINGS = 32  # steps to each side
+MARGIN = 3  # samples to each side, over which resampling spreads a glitch
+SAMPLES_PER_CUT = 100  # each cut costs a model's depth, so some data must stay whole
 
 
 def find_glitches(x: np.ndarray, spans: np.ndarray) -> np.ndarray:
@@ -33,7 +33,7 @@ def find_glitches(x: np.ndarray, spans: np.ndarray) -> np.ndarray:
     """
     n_times = x.shape[1]
     mask, size = np.zeros(n_times, bool), np.zeros(n_times)
-    if n_times < _SAMPLES_PER_CUT:
+    if n_times < SAMPLES_PER_CUT:
         return mask
     times = np.linspace(0, n_times - 2, min(n_times // 2, 511)).astype(int)
     medians = np.sort((x[:, times + 1] - x[:, times]) ** 2)[:, len(times) // 2]
@@ -47,8 +47,8 @@ def find_glitches(x: np.ndarray, spans: np.ndarray) -> np.ndarray:
         around = np.maximum(_surroundings(squares, large), usual[row])
         size[large] = np.maximum(size[large], squares[large] / around)
     hits = np.flatnonzero(size > GLITCH**2)
-    hits = hits[np.argsort(-size[hits])[: n_times // _SAMPLES_PER_CUT]]
-    mask[(hits[:, None] + np.arange(1 - _MARGIN, _MARGIN + 1)).clip(0, n_times - 1)] = 1
+    hits = hits[np.argsort(-size[hits])[: n_times // SAMPLES_PER_CUT]]
+    mask[(hits[:, None] + np.arange(1 - MARGIN, MARGIN + 1)).clip(0, n_times - 1)] = 1
     return mask
 
 
@@ -60,7 +60,7 @@ def _largest_steps(x: np.ndarray) -> np.ndarray:
 
 def _surroundings(squares: np.ndarray, times: np.ndarray) -> np.ndarray:
     """Return the mean of ``squares`` on the louder side of each time."""
-    offsets = np.arange(2, 2 + _SURROUNDINGS)
+    offsets = np.arange(2, 2 + SURROUNDINGS)
     before, after = (
         squares.take(times[:, None] + side * offsets, mode="wrap").mean(axis=1)
         for side in (-1, 1)

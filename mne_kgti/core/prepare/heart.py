@@ -4,7 +4,7 @@ import numpy as np
 from scipy import signal
 
 QRS_BAND = (5.0, 35.0)  # Hz, as in mne.preprocessing.find_ecg_events
-_BEAT_INTERVAL = (0.25, 2.0)  # seconds, from 240 down to 30 beats a minute
+BEAT_INTERVAL = (0.25, 2.0)  # seconds, from 240 down to 30 beats a minute
 
 
 def find_heartbeats(ecg: np.ndarray, spans: np.ndarray, sfreq: float) -> np.ndarray:
@@ -28,7 +28,7 @@ def find_heartbeats(ecg: np.ndarray, spans: np.ndarray, sfreq: float) -> np.ndar
     ndarray of int
         The times, in rising order; none if the rate or the length is too low to tell.
     """
-    shortest, longest = (round(seconds * sfreq) for seconds in _BEAT_INTERVAL)
+    shortest, longest = (round(seconds * sfreq) for seconds in BEAT_INTERVAL)
     low, high = QRS_BAND[0], min(QRS_BAND[1], 0.45 * sfreq)
     if high <= 2 * low or len(ecg) < 2 * longest:
         return np.empty(0, int)

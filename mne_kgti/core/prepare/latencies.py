@@ -13,7 +13,7 @@ from .locking import LOCKING_ALPHA, trial_spectra, whitening
 # SDs by which the usual trial must match the other trials' template. The best of a few
 # hundred shifts reaches 3 by chance.
 MATCH = 4.0
-_TRIALS = (16, 48)  # the fewest that can show a response, and the most that are needed
+TRIALS = (16, 48)  # the fewest that can show a response, and the most that are needed
 _ROUNDS = 3
 
 
@@ -49,9 +49,9 @@ def find_latencies(x: np.ndarray, times: np.ndarray, width: int) -> np.ndarray |
         The lag of its middle in each trial.
     """
     size = times.shape[1]
-    if len(times) < _TRIALS[0] or not 8 <= width <= size // 2:
+    if len(times) < TRIALS[0] or not 8 <= width <= size // 2:
         return None
-    spectra = trial_spectra(x, times[:: -(-len(times) // _TRIALS[1])])
+    spectra = trial_spectra(x, times[:: -(-len(times) // TRIALS[1])])
     mean = spectra.mean(axis=0)
     matrix, gain = whitening(spectra - mean)
 
@@ -79,7 +79,7 @@ def find_latencies(x: np.ndarray, times: np.ndarray, width: int) -> np.ndarray |
     if not matches or clustering < -np.log(LOCKING_ALPHA):
         return None
     template = _template(white, lags, width)
-    batches = np.array_split(times, -(-len(times) // _TRIALS[1]))
+    batches = np.array_split(times, -(-len(times) // TRIALS[1]))
     found = (match(whitened(trial_spectra(x, own)), template) for own in batches)
     return np.concatenate([own.argmax(axis=1) for own in found])
 

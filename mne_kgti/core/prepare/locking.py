@@ -10,7 +10,7 @@ import numpy as np
 from scipy import fft, signal, special
 
 LOCKING_ALPHA = 1e-3  # for each type of event; a false alarm costs a few trials
-_GROUPS = 16  # trials are summed in so many groups, which keeps the test linear in them
+GROUPS = 16  # trials are summed in so many groups, which keeps the test linear in them
 _FLOOR = 1e-4  # of the mean power, so that whitening does not raise what is empty
 
 
@@ -32,7 +32,7 @@ def trial_spectra(x: np.ndarray, times: np.ndarray, summed: bool = False) -> np.
 
 def group_spectra(x: np.ndarray, times: np.ndarray) -> np.ndarray:
     """Return the spectra of consecutive trials, summed in a few groups."""
-    groups = np.array_split(times, min(len(times), _GROUPS))
+    groups = np.array_split(times, min(len(times), GROUPS))
     return np.vstack([trial_spectra(x, group, summed=True) for group in groups])
 
 
@@ -120,7 +120,7 @@ def variations(
     outputs = np.vstack(
         [
             np.einsum("ecf,cf->ef", trial_spectra(x, group), matched)
-            for group in np.array_split(times, min(len(times), _GROUPS))
+            for group in np.array_split(times, min(len(times), GROUPS))
         ]
     )
     outputs = np.ascontiguousarray(outputs - outputs.mean(axis=0))

@@ -4,13 +4,13 @@ import numpy as np
 
 from .spectrum import power_spectrum
 
-# Times the usual channel, up or down. A seizure focus reaches 30, and another unit,
-# such as beats a minute read as volts, is 1000 or more.
+# Times the usual channel, up or down. A seizure focus is some tens of times larger,
+# and a slip of units is a factor of 1000 or more.
 OTHER_SCALE = 100.0
-# Times the usual share of power at the median frequency. Upsampling leaves 1e-7 or
-# less there, and the purest rhythm of a seizure 1e-2.
+# Times the usual share of power at the median frequency. A rhythm would need 100
+# times the amplitude of its background to leave so little there.
 EMPTY = 1e-4
-_TOP = 100.0  # Hz; a channel that fills half of this is fast enough for the model
+TOP = 100.0  # Hz; a channel that fills half of this is fast enough for the model
 
 
 def off_scale(stack: np.ndarray) -> np.ndarray:
@@ -40,7 +40,7 @@ def upsampled(stack: np.ndarray, sfreq: float) -> np.ndarray:
     """
     steps = np.diff(stack)
     freqs, power, _ = power_spectrum(steps, sfreq)
-    power = power[:, freqs <= _TOP]
+    power = power[:, freqs <= TOP]
     filled = np.median(power, axis=1) / power.mean(axis=1)
     moving = np.count_nonzero(steps, axis=-1).max(axis=0) / steps.shape[-1]
     held = (moving > 0) & (moving < 0.3 * np.median(moving))

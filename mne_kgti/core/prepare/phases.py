@@ -44,17 +44,20 @@ class Phases(NamedTuple):
         How much of each of `phase_shapes` each channel lags by.
     before, after : ndarray, shape (n_bands, n_signals, n_signals)
         The chi-square of each pair's asymmetry, without and with them.
+    votes : ndarray, shape (n_signals, n_signals)
+        The weight of each pair, from 0 to 1.
     """
 
     weights: np.ndarray
     before: np.ndarray
     after: np.ndarray
+    votes: np.ndarray
 
 
 def _votes(
     spectra: np.ndarray, counts: np.ndarray, unknown: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return each band's chi-squares of pairs, and its gradient and Hessian in θ.
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Return the pairs' votes, and each band's chi-squares, gradient and Hessian.
 
     With S = R + iA, W = R^(-1/2) and V = R^(1/2), the entries of E = W A W are
     independent by chance, each of variance 1 / 2N. Phases θ add W θ V - V θ W to E.
@@ -84,7 +87,7 @@ def _votes(
     left = np.sqrt((1 - vote[i, j]) * (i < j))[:, None]
     slopes = left * (w[:, i] * v[:, j] - v[:, i] * w[:, j])
     hessian = (w @ w) * (v @ v) - seen**2 - slopes.mT @ slopes
-    return chi2, gradient, weight * hessian
+    return vote, chi2, gradient, weight * hessian
 
 
 def fit_phases(bands: CrossSpectra, n_shapes: int, rereferenced: bool) -> Phases:
@@ -121,7 +124,7 @@ def fit_phases(bands: CrossSpectra, n_shapes: int, rereferenced: bool) -> Phases
         if rereferenced:
             unknown = np.vander(delays_of(weights), 2) / scale[:, :, None]
         turned = turn[:, :, None] * spectra * turn.conj()[:, None]
-        after, gradient, hessian = _votes(turned, counts, unknown)
+        votes, after, gradient, hessian = _votes(turned, counts, unknown)
         before = before if before.size else after
         system = np.tensordot(products, hessian, (0, 0)).swapaxes(1, 2)
         system = system.reshape(free.size, -1)
@@ -132,4 +135,4 @@ def fit_phases(bands: CrossSpectra, n_shapes: int, rereferenced: bool) -> Phases
         free -= step.reshape(free.shape)
         if step @ slope < free.size:  # which chance alone gains
             break
-    return Phases(weights, before, after)
+    return Phases(weights, before, after, votes)

@@ -11,9 +11,9 @@ from .intervals import usual_size, windows
 N_WINDOWS = 30  # of which the mean shows a line as large as the background beside it
 SHORTEST = 16  # samples in a window
 MAINS = np.array([50.0, 60.0])
-_SHARP = 50.0
-_SKIRT = 0.1  # Hz
-_RHYTHMS = 14.0  # Hz, up to which the brain makes sharp peaks of its own
+SHARP = 50.0  # times the bins around; the brain's rhythms above 20 Hz are far broader
+SKIRT = 0.1  # Hz, by which the frequency of the mains wanders
+RHYTHMS = 14.0  # Hz, up to which the brain makes sharp peaks of its own
 
 
 class Spectrum(NamedTuple):
@@ -137,7 +137,7 @@ def _sharp_peaks(spectrum: Spectrum) -> np.ndarray:
     base = _running_median(power[:32], 15, "reflect")
     ratio = np.sort(power[:32] / base, axis=0)[-2]
     return spectrum.freqs[
-        (ratio > _SHARP) & (ratio == ndimage.maximum_filter1d(ratio, 7))
+        (ratio > SHARP) & (ratio == ndimage.maximum_filter1d(ratio, 7))
     ]
 
 
@@ -165,15 +165,15 @@ def mains_lines(
         ) & (folded > 20)
         if found := _lines_at(spectrum, folded[direct], 1):
             lines += found + _lines_at(
-                spectrum, folded[~direct & (folded > _RHYTHMS)], 1
+                spectrum, folded[~direct & (folded > RHYTHMS)], 1
             )
             if not fine and direct[0]:  # a harmonic may show where its line cannot
                 lines.append((folded[0], found[0][1]))
             # Lower down, a brain rhythm could pass for a weak line.
-            slow = (folded > 4) & (folded <= _RHYTHMS) & (multiples <= 3 * mains) & fine
+            slow = (folded > 4) & (folded <= RHYTHMS) & (multiples <= 3 * mains) & fine
             lines += _lines_at(spectrum, folded[slow], 1.5)
     peaks = _sharp_peaks(spectrum)
-    lines += _lines_at(spectrum, peaks[(peaks > 20) & fine], _SHARP / 4)
+    lines += _lines_at(spectrum, peaks[(peaks > 20) & fine], SHARP / 4)
     distinct: list[tuple[float, float]] = []
     for line in lines:
         if all(abs(line[0] - centre) > width for centre, width in distinct):
@@ -205,7 +205,7 @@ def _lines_at(
         )
         # It takes two channels to make a false edge.
         ratio = np.sort(power[:, near] / base[:, None], axis=0)[-2]
-        if line <= _RHYTHMS:  # a line falls away on both sides, unlike a rhythm's flank
+        if line <= RHYTHMS:  # a line falls away on both sides, unlike a rhythm's flank
             beside = ndimage.maximum_filter(power, footprint=[[1, 0, 0, 0, 1]])
             if np.sort(power[:, near] / beside[:, near], axis=0)[-2].max() < 2.5:
                 continue
@@ -215,7 +215,7 @@ def _lines_at(
             raised = freqs[near][ratio > max(rare, 1e-3 * ratio.max())]
             low, high = raised.min(), raised.max()
             # A wandering line has skirts that fall as the fourth power of the distance.
-            skirt = _SKIRT * min(ratio.max() * max(1.0, 2 * step), 1e5) ** 0.25
+            skirt = SKIRT * min(ratio.max() * max(1.0, 2 * step), 1e5) ** 0.25
             # Short windows place a line less well than its nominal frequency does.
             centre = line if step > 1.0 else (low + high) / 2
             lines.append((centre, max((high - low) / 2 - step, 0) + skirt))

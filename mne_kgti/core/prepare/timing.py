@@ -20,12 +20,13 @@ from .phases import CHANCE, PRIOR, delays_of, fit_phases, phase_shapes
 SUPPORT = 1.25
 # The same for pure delays within one sample, which links fit less well: up to 0.4.
 SCAN_SUPPORT = 0.5
-# From twice the support that chance gives, phases are undone by up to so many samples.
-SOME_SUPPORT, HARMLESS = 0.2, 0.095
+# Samples by which doubtful phases may move a channel. On random recordings with unlike
+# low-passes, this halves the false edges.
+HARMLESS = 0.095
 ALIASED = 3.0  # times the median band's asymmetry; a real aliased recording has 6
 _REACH = 512  # taps to each side, which hold the tail of a 0.5 Hz high-pass
 _BLOCK = 6144  # samples that are transformed together
-_FADE = 0.06  # cycles a sample, so that the low-pass rings for less than the margin
+FADE = 0.06  # cycles a sample, so that the low-pass rings for less than the margin
 _MARGIN = 32  # samples by which segments are extended, to be filtered
 
 
@@ -55,7 +56,7 @@ class Timing(NamedTuple):
 
     def response(self, freqs: np.ndarray) -> np.ndarray:
         """Return the filters that undo the timing, and fade out what is aliased."""
-        passed = np.clip(0.5 + ((self.top or 1.0) - freqs) / _FADE, 0, 1)
+        passed = np.clip(0.5 + ((self.top or 1.0) - freqs) / FADE, 0, 1)
         return np.exp(1j * self.phase(freqs)) * np.sin(np.pi / 2 * passed) ** 2
 
     @property
@@ -114,7 +115,8 @@ def timing_from_spectra(
 
     - From ``SUPPORT``, the phases are kept in full.
     - If pure delays within one sample explain ``SCAN_SUPPORT`` pairs whole, those are.
-    - Otherwise, from ``SOME_SUPPORT``, they are scaled down to what can harm no link.
+    - Otherwise they are scaled down to what can harm no link, and dropped unless they
+      explain most of the voting pairs' asymmetry, as they do not for waves in a brain.
 
     Parameters
     ----------
@@ -130,21 +132,24 @@ def timing_from_spectra(
     Timing | None
         None if there is nothing to undo.
     """
-    weights, before, after = fit_phases(bands, len(PRIOR), rereferenced)
+    weights, before, after, votes = fit_phases(bands, len(PRIOR), rereferenced)
     support, delays = _support(before, after), delays_of(weights)
     share = min((support - 1) / (SUPPORT - 1), 1.0)
     if share > 0 and np.ptp(delays) > 0.5:
         return Timing(
             share * weights, support, _aliased_from(before, after, bands), rereferenced
         )
-    # A high-pass shows in the lowest two bands alone.
-    if max(support, _support(before[:2], after[:2]) / 2) < SOME_SUPPORT:
+    gained = np.sum(votes * (before - after)) / 2
+    if gained < 1.5 * weights.size:  # chance alone gains one for each weight
         return None
     if share < 1 and np.ptp(delays) > 0.5 * ratio:
         scan = fit_phases(bands, 1, rereferenced)
         scan_support = _support(scan.before, scan.after, whole=True)
         if scan_support > SCAN_SUPPORT and np.ptp(scan.weights[0]) < 1.1 * ratio:
             return Timing(scan.weights, scan_support, None, rereferenced)
+    excess = np.sum(np.triu(votes, 1) * (before.sum(axis=0) - len(before)))
+    if share <= 0 and gained < excess / 2:
+        return None
     # Any other phase counts as the delay that gives it at a quarter of the rate.
     turns = np.abs(weights.T @ phase_shapes(np.concatenate(bands.freqs))).mean(axis=1)
     size = max(np.abs(delays).max(), turns.max() / (np.pi / 2))
