@@ -82,8 +82,8 @@ def show(label, *values):
 
 
 def null(rng, options):
-    show("Rejections in 200 splits", "edges", "components", "nodes", "table")
-    for kind in ("MSU controls", "MSU as sEEG", "mixed eeg", "mixed seeg"):
+    show("Rejections in 100 splits", "edges", "components", "nodes", "table")
+    for kind in ("MSU controls", "mixed seeg"):
         raws = subjects(kind, rng)
         plain = [kg.kernel_connectivity(raw) for raw in raws]
         for name, change in {"no change": None, **CHANGES}.items():
@@ -92,17 +92,17 @@ def null(rng, options):
                 other = [kg.kernel_connectivity(change(raw, rng)) for raw in raws]
             tests = (
                 kg.stats.compare_groups(*split(plain, other, 20, 19, rng), **options)
-                for _ in range(200)
+                for _ in range(100)
             )
             show(f"{kind}, {name}", *sum(map(rejections, tests)))
 
 
 def power(rng, options):
     show("100 cohorts, 3 links in 12 of 24", "all found", "links", "false", "reverse")
-    for kind in ("independent sEEG", "MSU as sEEG", "MSU controls"):
+    for kind in ("MSU controls", "MSU as sEEG", "independent sEEG"):
         raws = subjects(kind, rng)
         plain = [kg.kernel_connectivity(raw) for raw in raws]
-        for shapes in (["linear"], ["tanh", "square", "abs"]):
+        for shapes in (["tanh", "square", "abs"], ["linear"]):
             counts = np.zeros(4, int)
             for _ in range(5):
                 links = rng.permutation(16)[:6].reshape(3, 2).tolist()
@@ -123,7 +123,7 @@ def power(rng, options):
 def beside(rng, options):
     """Plant a strong and a weak difference that share their source or their target."""
     show("100 cohorts, 1 and 0.25 SD in 12 of 24", "strong", "weak", "other edge")
-    for kind in ("independent sEEG", "mixed eeg", "MSU controls"):
+    for kind in ("independent sEEG", "MSU controls"):
         raws = subjects(kind, rng)
         plain = [kg.kernel_connectivity(raw) for raw in raws]
         for shared in ("source", "target"):

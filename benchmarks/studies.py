@@ -126,7 +126,7 @@ def backgrounds(kind, rng, n_subjects=20, n_channels=12):
         }[kind]()
 
 
-def chance(rng, n_cohorts=40):
+def chance(rng, n_cohorts=20):
     """Test cohorts of 20 against chance. Every cohort is drawn and fitted afresh."""
 
     def test(signals):

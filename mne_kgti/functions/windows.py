@@ -10,19 +10,22 @@ import numpy as np
 from mne.utils import warn
 
 from ..core.resources import (
-    MANY_CHANNELS,
     blas_threads,
-    count_threads,
     require_memory,
     thread_map,
 )
-from ..estimators.access import check_measures, graph_of, open_for, part_fitter
+from ..estimators.access import (
+    check_measures,
+    graph_of,
+    open_for,
+    part_fitter,
+    side_by_side,
+)
 from ..estimators.base import BaseGraph
-from ..estimators.batch import KernelGraph
 from ..estimators.containers import Graph, stack_times
 from ..estimators.progress import progress
 from ..recording.cutting import Windows, as_chunk, plan_windows, usable
-from ..recording.recording import BLOCK_VALUES, Recording
+from ..recording.recording import Recording
 from .common import fresh_estimator
 
 
@@ -36,14 +39,8 @@ def fit_windows(
     model: BaseGraph, whole: Recording, parts: Sequence[Recording]
 ) -> Iterator[Graph | None]:
     """Fit each part, giving None for one that cannot be fitted, unless none can."""
-    longest, n_channels = max(part.n_samples for part in parts), len(whole.names)
-    # Whole fits share the cores better than the steps of one do, where memory allows.
-    small = n_channels <= MANY_CHANNELS and n_channels * longest <= BLOCK_VALUES
-    n_threads = 1
-    if small and isinstance(model, KernelGraph):
-        n_threads = min(count_threads(model.n_jobs), len(parts))
-    if n_threads > 1:
-        model = fresh_estimator(model, n_jobs=1)
+    longest = max(part.n_samples for part in parts)
+    model, n_threads = side_by_side(model, whole, parts)
     fit, errors = part_fitter(model, whole), []
 
     def attempt(part: Recording | None) -> Graph | None:
