@@ -13,6 +13,7 @@ from ..core.batch.scores import Scores
 from ..core.edges import Decision, Evidence
 from ..core.prepare.unmixing import unmix
 from ..core.resources import blas_threads, threads_for
+from ..core.sources.leakage import spread_flow
 from .containers import expand
 from .options import Options
 from .progress import progress
@@ -56,7 +57,7 @@ class NodeFit:
         """Return the measures as users know them, with a place for every node."""
         matrices, rate = dict(self.matrices), self.diagnostics["working_sfreq"]
         matrices["delay"] = matrices.pop("lag") / (rate or 1.0)
-        matrices["flow"] = matrices["asymmetry"]
+        matrices["flow"] = spread_flow(matrices["asymmetry"], self.evidence.mixing)
         fitted = np.isin(np.arange(n_nodes), self.nodes)
         return {k: expand(v, fitted, float(k == "pvalue")) for k, v in matrices.items()}
 

@@ -19,6 +19,7 @@ from .fitted import FittedModel
 from .nodes import Nodes
 from .options import Options
 from .preparation import Prepared, prepare
+from .rank import check_rank
 from .rate import Rate, choose_history, choose_rates
 from .steps import log_steps, record
 
@@ -81,6 +82,8 @@ class Pipeline:
             )
             times = spread_sample(span_times(data.spans), 2048, 1)
             refuse_copies(data.x[: len(node_of), times], [names[i] for i in node_of])
+            if set(self.recording.types) == {"misc"}:  # such as label time courses
+                data.steps += check_rank(data.x[: len(node_of), times])
             done = self._unmixed(data, rate, names, node_of)
         log_steps(data.steps)
         return done

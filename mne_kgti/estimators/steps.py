@@ -45,6 +45,9 @@ SENTENCES = {
     "overlap": "Samples that epochs share were counted once.",
     "kept": "On request, these were not cleaned: {kinds}.",
     "confounds": "Every edge is conditioned on {channels}.",
+    "rank": "The {n_channels} signals have a rank of {rank}, which allows no test of "
+    "edges between single nodes: a link can come back as several edges nearby, or as "
+    "none.",
     "unmodelled": "Left out, since the forward model lacks them: {channels}.",
     "locating": "{n_places} places with lagged dependence were located among "
     "{n_points} points of the forward model, from {n_directions} combinations of the "

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import signal
 from scipy.spatial.distance import cdist
 
+from mne_kgti.core.sources.leakage import spread_flow
 from mne_kgti.core.sources.orientations import (
     best_combinations,
     best_orientations,
@@ -135,3 +136,13 @@ def test_a_link_near_a_border_is_shared_but_is_one_edge():
     assert found["strength"] == pytest.approx(np.outer([1.4, 0.6, 0], [0, 0, 1]))
     assert np.argwhere(found["adjacency"]).tolist() == [[0, 2]]
     assert np.argwhere(found["pvalue"] < 1).tolist() == [[0, 2]]
+
+
+def test_flow_is_spread_only_between_nodes_that_share_much():
+    asymmetry, shared = np.zeros((2, 3, 3))
+    asymmetry[0, 1], asymmetry[1, 0] = 1, -1
+    shared[1, 2] = shared[2, 1] = 1
+    assert spread_flow(asymmetry, 0.01 * shared) == pytest.approx(asymmetry, abs=2e-4)
+    flow = spread_flow(asymmetry, shared)
+    assert flow[0] == pytest.approx([0, 0.5, 0.5])
+    assert np.array_equal(flow, -flow.T)

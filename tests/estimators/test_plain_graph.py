@@ -36,6 +36,6 @@ def test_the_fast_estimator_equals_the_plain_one(seed):
     np.testing.assert_allclose(
         stats.norm.isf(model.pvalue_ / 2), stats.norm.isf(pvalue / 2), atol=0.02
     )
-    flow = model.get_connectivity("flow").get_data("dense")
+    flow = model.get_connectivity().attrs["asymmetry"].reshape(direction.shape)
     linear = (pvalue > 0.1) & (pvalue.T > 0.1)
     np.testing.assert_allclose(flow[linear], direction[linear], atol=1e-4)

@@ -173,3 +173,24 @@ def test_a_source_estimate_is_told_the_way():
     for inst in (estimate, iter([estimate])):
         with pytest.raises(TypeError, match="kernel_connectivity_sources"):
             kg.kernel_connectivity(inst)
+
+
+def test_more_labels_than_rank_warn_and_still_show_the_direction(linked):
+    raw, cortex = linked[0].copy().set_eeg_reference(projection=True), linked[1]
+    inverse = mne.minimum_norm.make_inverse_operator(
+        raw.info, cortex.forward, cortex.noise_cov, fixed=True, depth=None
+    )
+    estimate = mne.minimum_norm.apply_inverse_raw(raw.crop(0, 40), inverse, 1 / 9)
+    courses = estimate.extract_label_time_course(
+        cortex.labels, inverse["src"], mode="mean_flip"
+    )
+    with pytest.warns(
+        RuntimeWarning, match="no test of .* kernel_connectivity_sources"
+    ):
+        con = kg.kernel_connectivity(courses, sfreq=128, measure="flow")
+    ends = np.unravel_index(con.get_data().argmax(), (68, 68))
+    centres = mne.transforms.apply_trans(
+        mne.transforms.invert_transform(cortex.forward["mri_head_t"]), cortex.positions
+    )
+    for end, centre in zip(ends, centres, strict=True):
+        assert cdist(cortex.labels[end].pos, [centre]).min() < 0.025

@@ -10,6 +10,11 @@ from .spectra import inverse_root
 _MOST_DIRECTIONS = 96
 
 
+def spanned(power: np.ndarray) -> np.ndarray:
+    """Mark the eigenvalues of a covariance that are more than rounding."""
+    return power > np.finfo(np.float32).eps * power.max()
+
+
 def reduction(
     covariance: np.ndarray, kinds: np.ndarray, noise: np.ndarray | None, most: int
 ) -> np.ndarray:
@@ -37,8 +42,7 @@ def reduction(
     power = covariance.diagonal()
     scale = np.array([np.median(power[kinds == kind]) for kind in kinds]) ** -0.5
     power, vectors = linalg.eigh(scale[:, None] * covariance * scale)
-    spanned = power > np.finfo(np.float32).eps * power[-1]
-    rows = vectors[:, spanned].T * scale
+    rows = vectors[:, spanned(power)].T * scale
     if noise is not None:
         white = inverse_root(rows @ noise @ rows.T) @ rows
         rows = linalg.eigh(white @ covariance @ white.T)[1].T @ white
