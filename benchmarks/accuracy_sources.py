@@ -65,9 +65,9 @@ def harder(sensors, draws, rng):
 
 def fit_labels(x, sfreq):
     """Return flow, the edges, and whether the fit warned of the rank."""
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        with mne.use_log_level("warning"):
-            cons = kg.kernel_connectivity(x, sfreq=sfreq, measure=["flow", "adjacency"])
+    catching = warnings.catch_warnings(record=True, action="always")
+    with catching as caught, mne.use_log_level("warning"):
+        cons = kg.kernel_connectivity(x, sfreq=sfreq, measure=["flow", "adjacency"])
     warned = any("kernel_connectivity_sources" in str(w.message) for w in caught)
     return *(con.get_data("dense") for con in cons), warned
 

@@ -101,7 +101,7 @@ def reversed_granger(x, order=20, band=None):
     lagged = np.array([x[:, k:] @ x[:, : size - k].T for k in range(order + 1)]) / size
     pairs = np.transpose(np.triu_indices(len(x), 1))
     lagged = lagged[:, pairs[:, :, None], pairs[:, None]].swapaxes(0, 1)
-    freqs = np.linspace(*(band or (0.0025, 0.4975)), 100)
+    freqs = np.linspace(*band, 17) if band else []
     turns = np.exp(-2j * np.pi * np.outer(freqs, np.arange(1, order + 1)))
     gap = np.arange(order) - np.arange(order)[:, None]
 
@@ -111,6 +111,8 @@ def reversed_granger(x, order=20, band=None):
         cross = moments[:, 1:].mT.reshape(len(pairs), -1, 2)
         weights = np.linalg.solve(gram, cross)
         noise = moments[:, 0] - cross.mT @ weights
+        if band is None:  # each signal's own past predicts it alike in both directions
+            return np.log(noise[:, 0, 0] / noise[:, 1, 1])
         taps = weights.reshape(len(pairs), order, 2, 2).mT
         transfer = np.linalg.inv(np.eye(2) - np.einsum("fk,pkij->pfij", turns, taps))
         power = (transfer @ noise[:, None] @ transfer.conj().mT).real

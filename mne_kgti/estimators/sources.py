@@ -1,6 +1,6 @@
 """``KernelGraph`` between the places in the brain that interact."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -73,6 +73,9 @@ class SourceGraph(KernelGraph):
     def _fit(self, recording: Recording) -> None:
         self._result = self._pipeline(recording, []).graph()
         self.names_ = list(self._result.names)
+
+    def _part_fitter(self, whole: Recording) -> Callable[[Recording], Graph]:
+        return self._pipeline(whole, []).graph
 
     def _fit_parts(
         self, whole: Recording, parts: Sequence[Recording]

@@ -56,7 +56,9 @@ def unmix(x, n_lags):
     log[off] *= np.maximum(0, 1 - np.log(n * n) / (4 * dof) / log[off] ** 2)
     nodes = linalg.expm(-log) @ (x / (size * scale)[:, None])
     common = np.sign(np.linalg.eigh(correlation)[1][:, -1]) @ nodes
-    mixing = (2 * linalg.tanhm(log / 2)) ** 2 * off
+    loaded = correlation + unmixing.WEAKEST_DIRECTION * np.eye(n)
+    rank = np.trace(np.linalg.solve(loaded, correlation))
+    mixing = (n / rank * 2 * linalg.tanhm(log / 2)) ** 2 * off
     return stats.zscore(np.vstack([nodes, common]), axis=1), mixing
 
 

@@ -125,7 +125,9 @@ def whiten(covariance: np.ndarray, dof: float, n_confounds: int = 0) -> Unmixing
     is first shrunk by max(0, 1 − λ / Kⱼₖ²), where λ = log(n²) / (4 dof) is half of what
     the largest chance value would be, so that channels which share nothing stay as
     they are. The mixing is the square of each entry of 2 tanh(K / 2), which is K where
-    that is small, and stays bounded for a direction that has been emptied.
+    that is small, and stays bounded for a direction that has been emptied. Where rank
+    was lost, no unmixing can part the nodes. The entries are therefore first multiplied
+    by the nodes to each direction that is left, n / tr(R (R + εI)⁻¹).
 
     Parameters
     ----------
@@ -161,6 +163,7 @@ def whiten(covariance: np.ndarray, dof: float, n_confounds: int = 0) -> Unmixing
     # With few samples the smallest eigenvalues are chance, and are not trusted.
     ridge = WEAKEST_DIRECTION + (n / dof) ** 2
     log = (vectors * np.log(power.clip(0) + ridge)) @ vectors.T / 2
+    crowding = n / max(np.sum(power / (power + WEAKEST_DIRECTION)), 1)
     common = np.where(vectors[:, -1] < 0, -1.0, 1.0)
     pairs = ~np.eye(n, dtype=bool)
     chance = np.log(n * n) / (4 * dof)
@@ -169,7 +172,7 @@ def whiten(covariance: np.ndarray, dof: float, n_confounds: int = 0) -> Unmixing
     forward[:n] = (vectors * np.exp(-power)) @ (vectors.T / scale) @ forward[:n]
     backward[:n, :n] = (scale[:, None] * vectors * np.exp(power)) @ vectors.T
     moved = (vectors * 2 * np.tanh(power / 2)) @ vectors.T
-    return Unmixing(forward, backward, moved**2 * pairs, common)
+    return Unmixing(forward, backward, (crowding * moved) ** 2 * pairs, common)
 
 
 def unmix(
