@@ -24,7 +24,7 @@ import numpy as np
 import recordings
 from accuracy_random import dice, edges_of
 from joblib import Parallel, delayed
-from scipy import optimize
+from scipy import linalg, optimize
 from sklearn.decomposition import FastICA
 from sklearn.metrics import roc_auc_score
 
@@ -90,12 +90,13 @@ def by_ica(x, spans, n_lags, n_confounds):
         found.filters @ filters.filter_rows(x, taps, rows)[:, span_times(rows)[:12288]]
     )
     ica = FastICA(whiten=False, w_init=np.eye(len(x)), max_iter=50, tol=1e-3)
-    turn = ica.fit(white.T / white.std(axis=1)).components_
+    sphere = linalg.fractional_matrix_power(
+        np.cov(white) + 1e-3 * np.var(white) * np.eye(len(x)), -0.5
+    )
+    turn = ica.fit((sphere @ white).T).components_ @ sphere
     turn = turn[optimize.linear_sum_assignment(-np.abs(turn.T))[1]]
     turn *= np.sign(np.diag(turn))[:, None]
-    return found._replace(
-        filters=turn @ found.filters, patterns=found.patterns @ turn.T
-    )
+    return found._replace(filters=turn @ found.filters)
 
 
 def without(field):
@@ -117,7 +118,7 @@ RULES = {
     "no entry gain in the path": lambda: without("entry"),
     "no guard": lambda: [patch.object(graph, "guard_pairs", lambda *a: 0.0 * a[3])],
     "no common mode": lambda: [patch.object(nodes, "MIN_COMMON", np.inf)],
-    "no steadying": lambda: [patch.object(filters, "steady", lambda *a: None)],
+    "no steadying": lambda: [patch.object(filters, "steady", lambda errors, _: errors)],
     "no products": lambda: [patch.object(fit, "MAX_PRODUCTS", 0)],
     "with ICA": lambda: [patch.object(node_stage, "unmix", by_ica)],
 }

@@ -80,9 +80,7 @@ def geweke(draws, rng):
             exact = exact_geweke(coef, freqs / 128)
             rows.append([np.corrcoef(found, exact)[0, 1], found.mean() / exact.mean()])
         r, ratio = np.transpose(rows)
-        print(
-            f"feedback={feedback}: {np.median(r):.3f} {r.min():.3f} {np.median(ratio):.2f}"
-        )
+        print(f"{feedback=}: {np.median(r):.3f} {r.min():.3f} {np.median(ratio):.2f}")
 
 
 if __name__ == "__main__":

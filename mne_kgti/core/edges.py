@@ -123,13 +123,16 @@ def _weaker_legs(near: np.ndarray, links: np.ndarray) -> np.ndarray:
 
 @compiled_fast
 def _leaks(
-    links: np.ndarray, heard: np.ndarray, rest: np.ndarray, weight: float
+    links: np.ndarray,
+    order: np.ndarray,
+    heard: np.ndarray,
+    rest: np.ndarray,
+    weight: float,
 ) -> np.ndarray:
     """Add up what each link leaks into weaker pairs, if it is above its own floor."""
-    n, flat = len(links), links.ravel()
+    n = len(links)
     leak, weaker = np.zeros((n, n)), np.ones((n, n))
-    present = np.flatnonzero(flat)
-    for pair in present[np.argsort(-flat[present])]:
+    for pair in order:
         a, b = pair // n, pair % n
         weaker[a, b] = 0.0
         if links[a, b] > leak[a, b] + rest[a, b]:
@@ -185,7 +188,9 @@ def floor_of(
         near = np.maximum(legs, path)
         path = PATH * _weaker_legs(np.maximum(near, near.T, order="C"), legs)
     heard = np.ascontiguousarray(mixing + np.eye(len(links)))
-    leak = _leaks(links, heard, np.add(path, echoed, order="C"), LEAK)
+    present = np.flatnonzero(links)
+    order = present[np.argsort(-links.flat[present], kind="stable")]
+    leak = _leaks(links, order, heard, np.add(path, echoed, order="C"), LEAK)
     np.fill_diagonal(leak, 0)
     return Floor(leak, path, echoed)
 

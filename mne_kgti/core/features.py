@@ -49,26 +49,16 @@ def _bumps(kernel: Kernel) -> np.ndarray:
     return np.lib.stride_tricks.sliding_window_view(profile, len(GRID))[::-1]
 
 
-@compiled_fast
-def _leading_directions(values: np.ndarray, codes: np.ndarray, out: np.ndarray) -> None:
-    """Fill ``out`` with the principal directions of ``values`` that are not linear."""
-    weight, line = np.zeros(len(GRID)), GRID.copy()
-    for code in codes:
-        weight[code] += 1 / len(codes)
-    line -= np.dot(weight, line)
-    slope = weight * line / max(np.dot(weight * line, line), 1e-12)
-    weighted = np.empty_like(values)
-    for i in range(len(values)):
-        row = values[i]
-        mean, along = np.dot(weight, row), np.dot(slope, row)
-        for j in range(len(GRID)):
-            row[j] -= mean + along * line[j]
-            weighted[i, j] = weight[j] * row[j]
-    power, directions = np.linalg.eigh(np.dot(weighted, values.T))
-    for k in range(min(len(out), len(power))):
-        # A signal of two or three levels has fewer directions than the rank.
-        if power[-1 - k] > 1e-8:
-            np.dot(directions[:, -1 - k] / np.sqrt(power[-1 - k]), values, out[k])
+def _leading_directions(values: np.ndarray, codes: np.ndarray, rank: int) -> np.ndarray:
+    """Return the principal directions of ``values`` beyond a straight line."""
+    weight = np.bincount(codes, minlength=len(GRID)) / len(codes)
+    line = GRID - weight @ GRID
+    basis = np.array([np.ones(len(GRID)), line / np.sqrt(max(weight @ line**2, 1e-12))])
+    values -= values @ (basis * weight).T @ basis
+    power, directions = np.linalg.eigh((values * weight) @ values.T)
+    # A signal of two or three levels has fewer directions than the rank.
+    kept = np.flatnonzero(power > 1e-8)[::-1][:rank]
+    return (directions[:, kept] / np.sqrt(power[kept])).T @ values
 
 
 def learn_table(codes: np.ndarray, kernels: Sequence[Kernel]) -> np.ndarray:
@@ -104,7 +94,8 @@ def learn_table(codes: np.ndarray, kernels: Sequence[Kernel]) -> np.ndarray:
             _bumps(kernel)[sample[admitted(points, points[:0], radius)]]
             for kernel, radius in zip(kernels, radii, strict=True)
         ]
-        _leading_directions(np.concatenate(values), row, out)
+        found = _leading_directions(np.concatenate(values), row, len(out))
+        out[: len(found)] = found
     return table
 
 

@@ -131,6 +131,14 @@ def common_filter(gram: np.ndarray, floor: float) -> np.ndarray:
 
 
 @compiled_fast
+def _local_mean(power: np.ndarray, window: int, out: np.ndarray) -> None:
+    total, ahead = 0.0, window - window // 2 - 1
+    for t in range(-ahead, len(power)):
+        total += power[t + ahead] if t + ahead < len(power) else 0.0
+        total -= power[t + ahead - window] if t + ahead >= window else 0.0
+        out[max(t, 0)] = abs(total) / window
+
+
 def steadying_weights(power: np.ndarray, window: int) -> np.ndarray:
     """Return the weights under which a burst counts no more than a quiet stretch.
 
@@ -139,47 +147,29 @@ def steadying_weights(power: np.ndarray, window: int) -> np.ndarray:
 
     Parameters
     ----------
-    power : ndarray, shape (n_times,)
-        The square of a signal at each time, or the mean square of several.
+    power : ndarray, shape (n_signals, n_times)
+        The square of each signal, or the mean square of several.
     window : int
         The samples in the local mean. Those beyond the ends count as zero.
 
     Returns
     -------
-    ndarray, shape (n_times,)
+    ndarray of float32, shape (n_signals, n_times)
         The weights.
     """
-    size, half = len(power), window // 2
-    total = np.zeros(size + window + 1)
-    for t in range(size + half):
-        total[t + half + 1] = total[t + half] + (power[t] if t < size else 0.0)
-    local = (total[window : window + size] - total[:size]) / window
-    usual = np.median(local[:: max(half, 1)].copy())
-    return 1 / np.sqrt(np.abs(local) + usual + 1e-30)
+    local = np.empty(power.shape, np.float32)
+    for row, out in zip(np.ascontiguousarray(power, np.float32), local, strict=True):
+        _local_mean(row, window, out)
+    local += np.median(local[:, :: max(window // 2, 1)], axis=1, keepdims=True) + 1e-30
+    return np.reciprocal(np.sqrt(local, out=local), out=local)
 
 
-@compiled_fast
-def steady(errors: np.ndarray, times: np.ndarray, window: int) -> None:
-    """Weigh each signal by :func:`steadying_weights` in place, keeping its power.
+def steady(errors: np.ndarray, window: int) -> np.ndarray:
+    """Return signals, (n_signals, n_times), under their `steadying_weights`.
 
-    Parameters
-    ----------
-    errors : ndarray, shape (n_signals, n_times)
-        The prediction errors.
-    times : ndarray of int
-        The times that hold samples. They are treated as adjacent.
-    window : int
-        The samples in the local mean.
+    Each is scaled to keep its power.
     """
-    power = np.empty(len(times))
-    for row in errors:
-        for i, t in enumerate(times):
-            power[i] = row[t] * row[t]
-        weight = steadying_weights(power, window)
-        before, after = 0.0, 1e-300
-        for i in range(len(times)):
-            before += power[i]
-            after += power[i] * weight[i] ** 2
-        weight *= np.sqrt(before / after)
-        for i, t in enumerate(times):
-            row[t] *= weight[i]
+    weighted = errors * steadying_weights(errors * errors, window)
+    ratio = np.vecdot(errors, errors) / (np.vecdot(weighted, weighted) + 1e-30)
+    weighted *= np.sqrt(ratio)[:, None]
+    return weighted

@@ -16,7 +16,7 @@ from scipy import special
 
 from . import filters
 from .features import span_times, usable_spans
-from .jit import compiled_fast
+from .jit import compiled_fast, inner
 from .resources import thread_map
 
 TILT = 1.1  # u, which makes about one turn over the bulk of the samples
@@ -30,7 +30,7 @@ WHITENING_FLOOR = 1e-4  # the common filter leaves bands that are this empty alo
 _PIECE = 512  # samples that stay in the cache together
 
 
-@compiled_fast
+@inner
 def _tilt(
     signal: np.ndarray, weight: np.ndarray, mean: complex, out: np.ndarray
 ) -> None:
@@ -43,7 +43,7 @@ def _tilt(
         second[t] = sin[t] * (signal[t] - real) - cos[t] * imag
 
 
-@compiled_fast
+@inner
 def _weighted_mean(signal: np.ndarray, weight: np.ndarray) -> complex:
     real = imag = cos = sin = 0.0
     for t in range(len(signal)):
@@ -52,7 +52,7 @@ def _weighted_mean(signal: np.ndarray, weight: np.ndarray) -> complex:
     return complex(real, imag) / complex(cos + 1e-9, sin)
 
 
-@compiled_fast
+@inner
 def _add_lags(
     source: np.ndarray,
     target: np.ndarray,
@@ -201,8 +201,8 @@ def guard_pairs(
 ) -> np.ndarray:
     """Test some ordered pairs against the null that they are only mixed.
 
-    The p-value is twice the smaller of two: that of the best pattern over lags, plain or
-    weighted, and that of the plain covariance at all lags together.
+    The p-value is twice the smaller of two: that of the best pattern over lags, plain
+    or weighted, and that of the plain covariance at all lags together.
 
     Parameters
     ----------

@@ -7,9 +7,17 @@ from typing import Any
 import numba
 
 
-def compiled(function: Callable[..., Any], fastmath: bool = False) -> Any:
+def compiled(function: Callable[..., Any], **options: bool) -> Any:
     """Compile a function at its first call, and keep the result on disk if possible."""
-    njit = partial(numba.njit, function, nogil=True, fastmath=fastmath)
+    # Division follows NumPy, since a check for zero would keep loops from vectorising.
+    njit = partial(
+        numba.njit,
+        function,
+        nogil=True,
+        error_model="numpy",
+        no_cfunc_wrapper=True,
+        **options,
+    )
     try:
         return njit(cache=True)
     except RuntimeError:  # numba can write nowhere, as in a read-only container
@@ -18,3 +26,5 @@ def compiled(function: Callable[..., Any], fastmath: bool = False) -> Any:
 
 # For sums whose order does not matter, so that they can use vector registers.
 compiled_fast = partial(compiled, fastmath=True)
+# For what only compiled code calls. With no way in from Python, it compiles faster.
+inner = partial(compiled_fast, no_cpython_wrapper=True)

@@ -97,10 +97,7 @@ class Nodes:
         found = unmix(x, segments, rate.n_lags, len(x) - len(node_of))
         # The floor allows for mixing even if the user does not want it undone.
         self.mixing = found.mixing
-        self.filters = self.patterns = np.eye(len(x))
-        if options.unmix:
-            self.filters = node_filters(found.filters, found.common)
-            self.patterns = found.patterns
+        self.filters, self.patterns = node_filters(found, options.unmix)
 
     def fit(
         self,

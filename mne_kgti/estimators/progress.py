@@ -7,7 +7,26 @@ from contextvars import ContextVar
 from typing import Any
 
 from mne.utils import logger
+from numba.core import event
 from tqdm import tqdm
+
+
+class _Compiling(event.Listener):
+    """Says once why the first fit after an install is slow."""
+
+    told = False
+
+    def on_start(self, started: event.Event) -> None:
+        module = started.data["dispatcher"].py_func.__module__
+        if not self.told and module.startswith("mne_kgti"):
+            self.told = True
+            logger.info("Compiling mne-kgti's inner loops, which is needed only once.")
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Compiling())
 
 _ON_TERMINAL = ContextVar("on_terminal", default=False)
 

@@ -15,7 +15,7 @@ from .reversal import lag_overlap, net_direction
 from .scores import Scores, empty_scores, score_targets
 from .selection import Search
 
-MAX_TERMS = 64  # beside the target's own lags
+MAX_TERMS = 32  # beside the target's own lags; twice as many change no edge count
 ROWS_PER_TERM = 12  # so that short data cannot be fitted by chance
 # Products are tried for the first channels in a model, on a sample of the rows.
 PRODUCT_HUBS, MAX_PRODUCTS, PRODUCT_ROWS = 6, 4, 2048
@@ -101,15 +101,17 @@ def fit_targets(
     rows = usable_spans(signals.spans, history)
     times = span_times(rows)
     own = np.empty((n_targets, history + 1, history + 1))
-    targets = np.empty((n_targets, signals.x.shape[1]), np.float32)
+    targets = np.zeros((n_targets, signals.x.shape[1]), np.float32)
     tiles = np.array_split(np.arange(n_targets), -(-n_targets // _TILE))
 
     def innovate(tile: np.ndarray) -> None:
         part = slice(tile[0], tile[-1] + 1)
         own[part] = filters.lag_moments(signals.x[part], rows, history)
         taps = filters.prediction_filters(own[part], filters.NOISE_FLOOR)
-        targets[part] = filters.filter_rows(signals.x[part], taps, rows)
-        filters.steady(targets[part], times, filters.STEADY_WINDOW)
+        errors = filters.filter_rows(signals.x[part], taps, rows).take(times, axis=1)
+        steadied = filters.steady(errors, filters.STEADY_WINDOW)
+        for target, values in zip(targets[part], steadied, strict=True):
+            target[times] = values
 
     list(thread_map(innovate, tiles, n_threads))
     moments = second_moments(signals, targets, rows, depth, n_threads)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..features import Kernel, Signals, encode, learn_table, span_times
+from ..prepare.unmixing import Unmixing
 from ..resources import thread_map
 
 _PIECE = 4096  # samples that are unmixed at a time
@@ -12,15 +13,23 @@ _PIECE = 4096  # samples that are unmixed at a time
 MIN_COMMON = 4
 
 
-def node_filters(filters: np.ndarray, common: np.ndarray) -> np.ndarray:
-    """Append to the unmixing filters one that gives the nodes' common mode.
+def node_filters(
+    found: Unmixing, unmixed: bool = True
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the way from the channels to the signals of a fit, and the way back.
 
     A reference that all channels share is one more source than there are channels, so
-    no unmixing removes it. Its past is conditioned on instead, like a confound's.
+    no unmixing removes it. A last filter gives the nodes' common mode, whose past is
+    conditioned on like a confound's. Nodes that are not ``unmixed`` lose only the
+    present of the confounds.
     """
-    if len(common) < MIN_COMMON:
-        return filters
-    return np.vstack([filters, common @ filters[: len(common)]])
+    n = len(found.common)
+    if not unmixed:
+        patterns = found.patterns.copy()
+        patterns[:n, :n] = np.eye(n)
+        return 2 * np.eye(len(patterns)) - patterns, patterns
+    common = [found.common @ found.filters[:n]] * (n >= MIN_COMMON)
+    return np.vstack([found.filters, *common]), found.patterns
 
 
 def project(

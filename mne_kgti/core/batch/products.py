@@ -7,14 +7,14 @@ on a sample of the rows, and only one that enters is summed over all of them.
 import numpy as np
 
 from ..features import CHANNEL, PARTNER, Signals, gather
-from ..jit import compiled_fast
+from ..jit import inner
 from .moments import Moments
 from .regression import Model, add_term, name_term
 
 SHORTLIST = 16  # products that are scored net of the model
 
 
-@compiled_fast
+@inner
 def _hubs(model: Model, ridge: np.ndarray, n: int) -> np.ndarray:
     """Rank the channels by the best of their terms, or else by what one would gain."""
     worth, n_series = np.zeros(n), len(ridge)
@@ -28,7 +28,7 @@ def _hubs(model: Model, ridge: np.ndarray, n: int) -> np.ndarray:
     return worth
 
 
-@compiled_fast
+@inner
 def _screen(
     worth: np.ndarray, left: np.ndarray, past: np.ndarray, n_hubs: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -49,7 +49,7 @@ def _screen(
     return hubs, gains.ravel()
 
 
-@compiled_fast
+@inner
 def _orthonormal_terms(
     model: Model, signals: Signals, sample: np.ndarray, n_rows: int
 ) -> np.ndarray:
@@ -67,7 +67,7 @@ def _orthonormal_terms(
     return out
 
 
-@compiled_fast
+@inner
 def _best_of(products: np.ndarray, left: np.ndarray, ridge: float) -> tuple[int, float]:
     """Return the product that gains most, alone or as half of a pair, and that gain.
 
@@ -88,7 +88,7 @@ def _best_of(products: np.ndarray, left: np.ndarray, ridge: float) -> tuple[int,
     return best, most
 
 
-@compiled_fast
+@inner
 def best_product(
     model: Model,
     moments: Moments,
@@ -137,7 +137,7 @@ def best_product(
     return term, gain / rss * (len(left) - model.size[0])
 
 
-@compiled_fast
+@inner
 def shifted_dot(now: np.ndarray, past: np.ndarray, lag: int) -> float:
     """Return Σₜ now(t) past(t − lag)."""
     total, later = 0.0, now[lag:]
@@ -146,7 +146,7 @@ def shifted_dot(now: np.ndarray, past: np.ndarray, lag: int) -> float:
     return total
 
 
-@compiled_fast
+@inner
 def add_product(
     model: Model,
     moments: Moments,

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..features import CHANNEL, FEATURE, LAG, PARTNER
-from ..jit import compiled, compiled_fast
+from ..jit import inner
 
 
 class Model(NamedTuple):
@@ -63,7 +63,7 @@ def empty_model(most: int, n_columns: int) -> Model:
     )
 
 
-@compiled
+@inner
 def restart(model: Model, scores: np.ndarray, blocks: np.ndarray, total: float) -> None:
     """Empty the model, for a target with these scores and this sum of squares."""
     model.size[0], model.rss[0] = 0, total
@@ -74,7 +74,7 @@ def restart(model: Model, scores: np.ndarray, blocks: np.ndarray, total: float) 
             model.energy[lag * n_series + b] = blocks[lag, lag, b]
 
 
-@compiled_fast
+@inner
 def add_term(model: Model, row: np.ndarray, energy: float, score: float) -> None:
     """Add the term whose overlap with the model is already in its row of R.
 
@@ -97,7 +97,7 @@ def add_term(model: Model, row: np.ndarray, energy: float, score: float) -> None
     model.size[0] = k + 1
 
 
-@compiled
+@inner
 def add_column(model: Model, column: int, row: np.ndarray) -> None:
     """Add one of the columns, given its row of the Gram matrix."""
     k = model.size[0]
@@ -106,7 +106,7 @@ def add_column(model: Model, column: int, row: np.ndarray) -> None:
     add_term(model, row, model.energy[column], model.left[column])
 
 
-@compiled
+@inner
 def name_term(model: Model, channel: int, feature: int, lag: int, partner: int) -> None:
     """Say what the term that was added last is."""
     term = model.terms[model.size[0] - 1]
@@ -114,7 +114,7 @@ def name_term(model: Model, channel: int, feature: int, lag: int, partner: int) 
     term[PARTNER], model.means[model.size[0] - 1] = partner, 0.0
 
 
-@compiled_fast
+@inner
 def coefficients(model: Model, projection: np.ndarray) -> np.ndarray:
     """Return R⁻ᵀ ``projection``: the coefficients of what has that projection."""
     coef = np.empty(model.size[0])
@@ -127,7 +127,7 @@ def coefficients(model: Model, projection: np.ndarray) -> np.ndarray:
     return coef
 
 
-@compiled_fast
+@inner
 def _residual_blocks(model: Model, blocks: np.ndarray, n_lags: int) -> np.ndarray:
     """Return the lower triangle of each series' moments at lags from 1, net of X."""
     n_series = blocks.shape[2]
@@ -145,7 +145,7 @@ def _residual_blocks(model: Model, blocks: np.ndarray, n_lags: int) -> np.ndarra
     return cov
 
 
-@compiled_fast
+@inner
 def added_gains(
     model: Model, blocks: np.ndarray, ridge: np.ndarray, n_lags: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -191,7 +191,7 @@ def added_gains(
     return gain, coef
 
 
-@compiled_fast
+@inner
 def inverse_factor(model: Model) -> np.ndarray:
     """Return R⁻ᵀ, whose row i is the direction that only term i spans."""
     size = model.size[0]
@@ -206,7 +206,7 @@ def inverse_factor(model: Model) -> np.ndarray:
     return inverse
 
 
-@compiled_fast
+@inner
 def lost_gain(model: Model, inverse: np.ndarray, dropped: np.ndarray) -> float:
     """Return the sum of squares that is lost without the terms marked ``dropped``.
 

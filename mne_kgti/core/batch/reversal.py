@@ -3,13 +3,13 @@
 import numpy as np
 
 from .. import filters
-from ..jit import compiled
+from ..jit import compiled, inner
 from ..resources import thread_map
 from .moments import Moments, gram_rows
 from .regression import Model, add_column, added_gains, empty_model, restart
 
 
-@compiled
+@inner
 def _one_way(source: np.ndarray, n: int, backward: bool) -> np.ndarray:
     """Copy the moments among the first ``n`` series, with the lags reversed or not."""
     size = source.shape[1]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..features import CHANNEL, FEATURE, LAG, PARTNER, Signals
-from ..jit import compiled, compiled_fast
+from ..jit import compiled, inner
 from .moments import Moments
 from .regression import Model, added_gains, coefficients, inverse_factor, lost_gain
 from .selection import Search, select
@@ -73,7 +73,7 @@ def empty_scores(moments: Moments, n_nodes: int, most: int) -> Scores:
     )
 
 
-@compiled
+@inner
 def _score_members(model: Model, nodes: np.ndarray, t: int, out: Scores) -> None:
     """Score the nodes that are in the model, by leaving each out."""
     size, inverse = model.size[0], inverse_factor(model)
@@ -94,7 +94,7 @@ def _score_members(model: Model, nodes: np.ndarray, t: int, out: Scores) -> None
             out.lost[t, node, 1] = lost_gain(model, inverse, owned) / model.rss[0]
 
 
-@compiled_fast
+@inner
 def _score_series(
     model: Model, moments: Moments, n_lags: int, t: int, out: Scores
 ) -> None:
@@ -115,7 +115,7 @@ def _score_series(
             out.effect[t, term[LAG], series] += value
 
 
-@compiled
+@inner
 def _keep_model(model: Model, total: float, t: int, out: Scores) -> None:
     """Keep the model's terms, fitted to the signal at lag 0, which is column t."""
     out.size[t], out.rss[t] = model.size[0], model.rss[0]
@@ -127,7 +127,7 @@ def _keep_model(model: Model, total: float, t: int, out: Scores) -> None:
             out.terms[t, i, field] = model.terms[i, field]
 
 
-@compiled_fast
+@inner
 def _whiteness(left: np.ndarray, depth: int) -> float:
     largest, power = 0.0, np.dot(left, left) + 1e-300
     for lag in range(1, min(depth + 1, len(left))):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..features import Signals, combine
-from ..jit import compiled, compiled_fast
+from ..jit import inner
 from .moments import Moments, gram_rows
 from .products import add_product, best_product, shifted_dot
 from .regression import Model, add_column, coefficients, name_term, restart
@@ -46,7 +46,7 @@ class Search(NamedTuple):
     sample: np.ndarray
 
 
-@compiled_fast
+@inner
 def _best_column(
     model: Model, worth: np.ndarray, ridge: np.ndarray
 ) -> tuple[int, float]:
@@ -65,7 +65,7 @@ def _best_column(
     return best, most
 
 
-@compiled
+@inner
 def _admit(worth: np.ndarray, channel: int, search: Search) -> None:
     """Let a channel that is in the model offer all its lags, at the lower price."""
     for lag in range(1, len(worth)):
@@ -73,7 +73,7 @@ def _admit(worth: np.ndarray, channel: int, search: Search) -> None:
             worth[lag, b] = 1 / search.known_price
 
 
-@compiled
+@inner
 def _grow(model: Model, moments: Moments, search: Search, worth: np.ndarray) -> None:
     """Add columns for as long as one is worth its price, and there is room."""
     n, n_series = moments.n_channels, worth.shape[1]
@@ -87,7 +87,7 @@ def _grow(model: Model, moments: Moments, search: Search, worth: np.ndarray) -> 
         _admit(worth, series % n, search)
 
 
-@compiled_fast
+@inner
 def residual(
     model: Model, signals: Signals, target: np.ndarray, times: np.ndarray
 ) -> np.ndarray:
@@ -99,7 +99,7 @@ def residual(
     return left - left.mean()
 
 
-@compiled
+@inner
 def select(
     model: Model,
     moments: Moments,

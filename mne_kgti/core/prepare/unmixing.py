@@ -95,7 +95,7 @@ def innovation_covariance(
     scale = np.sqrt(np.mean(values**2, axis=0)) + np.finfo(float).tiny ** 0.25
     values /= scale
     power = np.mean(values**2, axis=1)
-    values *= filters.steadying_weights(power, filters.STEADY_WINDOW)[:, None]
+    values *= filters.steadying_weights(power[None], filters.STEADY_WINDOW).T
 
     # Zeros follow each run, so that no lag joins two of them.
     order = min(n_lags, len(times) // (ROWS_PER_COEFFICIENT * n))
