@@ -19,6 +19,7 @@ _SETTINGS: dict[str, dict[str, Any]] = {
     "alpha": _NUMBER | dict(help="the false discovery rate (default: 0.05)"),
     "fmin": _HERTZ | dict(help="the lower edge of each band"),
     "fmax": _HERTZ | dict(help="the upper edge of each band"),
+    "freqs": _HERTZ | dict(help="a graph at each of these frequencies"),
     "confounds": dict(
         nargs="+", metavar="NAME", help="channels to condition on, which are not nodes"
     ),

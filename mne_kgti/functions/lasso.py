@@ -88,7 +88,7 @@ def kernel_group_lasso(
 
     Parameters
     ----------
-    inst : Raw | Epochs | ndarray | list of ndarray
+    inst : Raw | Epochs | BIDSPath | ndarray | list of ndarray
         The recording, as for :func:`kernel_connectivity`.
     estimator : OnlineKernelGraph | None
         It defines the features k̃. A preset gives the paper's kernel vector; None gives

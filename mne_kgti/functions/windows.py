@@ -125,7 +125,7 @@ def kernel_connectivity_windows(
 
     Parameters
     ----------
-    inst : Raw | Epochs | ndarray | list of ndarray
+    inst : Raw | Epochs | BIDSPath | ndarray | list of ndarray
         The recording. An array needs ``sfreq``. It is not altered.
     estimator : KernelGraph | OnlineKernelGraph | None
         As for :func:`kernel_connectivity`.

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Sequence
 from numbers import Real
+from typing import Any
 
 import mne
 import numpy as np
 import pandas as pd
 from mne.utils import warn
 
+from ..formats.recordings import read_if_path
 from .spans import annotation_samples
 
 _SEIZURE = r"\s*(seizure|sz|ictal)[\s_#/\d-]*"
@@ -44,7 +46,7 @@ def _seizures(
 
 @mne.verbose
 def make_seizure_epochs(
-    raw: mne.io.BaseRaw,
+    raw: Any,
     description: str | Sequence[str] | None = None,
     *,
     duration: float = 10.0,
@@ -58,7 +60,7 @@ def make_seizure_epochs(
 
     Parameters
     ----------
-    raw : Raw
+    raw : Raw | BIDSPath
         The recording. It is not altered.
     description : str | list of str | None
         The annotation that starts at each onset, in any letter case. None takes names
@@ -78,6 +80,7 @@ def make_seizure_epochs(
         counted from 1, and its ``onset`` in seconds. Bad annotations are kept, and the
         estimators leave their spans out.
     """
+    raw = read_if_path(raw)
     if not isinstance(raw, mne.io.BaseRaw):
         raise TypeError(f"raw must be a Raw, got {type(raw).__name__}.")
     sfreq = raw.info["sfreq"]

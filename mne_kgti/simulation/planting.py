@@ -7,6 +7,7 @@ import mne
 import numpy as np
 from scipy import signal
 
+from ..formats.recordings import read_if_path
 from ..recording.inputs import as_recording, pick_channels
 from ..recording.recording import Recording, Span
 from .links import (
@@ -75,7 +76,7 @@ def plant_links(
 
     Parameters
     ----------
-    inst : Raw | Epochs | ndarray
+    inst : Raw | Epochs | BIDSPath | ndarray
         The background, which is not altered. ``truth`` is the whole graph only if
         its channels are independent, as those of different people are.
     links : list of tuple | ndarray of bool | int | None
@@ -110,7 +111,7 @@ def plant_links(
     """
     if links is not None and n_links is not None:
         raise ValueError("Give links or n_links, not both.")
-    rng = np.random.default_rng(rng)
+    inst, rng = read_if_path(inst), np.random.default_rng(rng)
     is_mne = isinstance(inst, mne.io.BaseRaw | mne.BaseEpochs)
     with mne.use_log_level("error"):
         inst = inst.copy().load_data() if is_mne else np.array(inst, dtype=float)

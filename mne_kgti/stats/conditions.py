@@ -117,7 +117,7 @@ def compare_conditions(
 
     Parameters
     ----------
-    inst : Raw | Epochs | ndarray | EpochConnectivity
+    inst : Raw | Epochs | BIDSPath | ndarray | EpochConnectivity
         The recording, or a result with a graph for each epoch.
     a, b : str | list
         The conditions, as for :func:`~mne_kgti.kernel_connectivity_conditions`.

@@ -89,6 +89,21 @@ def test_a_real_folder(data_dir):
     assert "ripple_HL2-3" in raw.annotations.description
 
 
+def test_every_function_takes_a_bids_path(tmp_path):
+    path = write(tmp_path)
+    results = [
+        kg.kernel_connectivity(path),
+        kg.kernel_connectivity_conditions(path)["go"],
+        kg.kernel_connectivity_windows(path, window=5, step=5),
+        next(kg.kernel_connectivity_stream(path)),
+        kg.run_cohort(path, n_jobs=1)[0],
+    ]
+    assert all(con.attrs["bads"] == '["Pz"]' for con in results)
+    assert np.isnan(kg.stats.reliability(path, n_splits=1).strength[2]).all()
+    assert kg.make_seizure_epochs(path, "go", duration=0.5).info["bads"] == ["Pz"]
+    assert kg.simulation.plant_links(path, 1, rng=0)[0].info["bads"] == ["Pz"]
+
+
 @pytest.mark.parametrize(
     ("old", "new"),
     [("\t", ";"), ("status\t", "Status\t"), ("\tbad", '\t"bad"'), ("\tbad", "\tnoisy")],
