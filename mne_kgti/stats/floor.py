@@ -21,12 +21,12 @@ SENTENCE = (
 
 
 def _own_floors(
-    cells: Mapping[str, Sample], contrast: Contrast, design: Design
+    cells: Mapping[str, Sample], contrast: Contrast, design: Design, rises: np.ndarray
 ) -> np.ndarray:
-    """Return how much the units' own floors differ, at the least."""
+    """Return how far the units' own floors move with their strength, at the least."""
     floors = contrast([cell.units(cell.floor) for cell in cells.values()])
     effect = describe(floors.reshape(len(floors), -1), design)
-    return np.fmax(np.fmax(effect.low, -effect.high), 0)
+    return np.fmax(np.where(rises, effect.low, -effect.high), 0)
 
 
 def _floor_of_effects(links: np.ndarray, mixing: np.ndarray) -> np.ndarray:
@@ -82,5 +82,5 @@ def shares_above_floor(
     floor = np.zeros_like(links)
     for layer in np.flatnonzero(links.any(axis=(0, 1))):
         floor[..., layer] = _floor_of_effects(links[..., layer], mixing[..., layer])
-    floor = np.maximum(floor.ravel(), _own_floors(cells, contrast, design))
-    return share_above(size, floor)
+    own = _own_floors(cells, contrast, design, effect > 0)
+    return share_above(size, np.maximum(floor.ravel(), own))
