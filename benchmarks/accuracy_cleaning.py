@@ -207,7 +207,7 @@ def rest(draws, rng):
 
 
 def seizures(draws, rng):
-    row("A seizure after baseline", "rows", "edges", "Dice", "worst")
+    row("A seizure after baseline", "rows", "edges", "fewest", "same")
     clips = kg.datasets.load_kramer()
     before, during = clips["preictal"].get_data(), clips["ictal"].get_data()
     for n_clips in (3, 30, 90):
@@ -227,8 +227,7 @@ def seizures(draws, rng):
             both = np.sum(alone & after)
             found.append([rows[1] / rows[0], alone.sum(), after.sum(), both])
         rows, alone, after, both = np.transpose(found)
-        dice = 2 * both.sum() / (alone + after).sum()
-        shares = after.sum() / alone.sum(), dice, np.min(after / alone)
+        shares = after.sum() / alone.sum(), min(after / alone), both.sum() / alone.sum()
         row(f"{10 * n_clips} s", rows.min(), *shares)
 
 

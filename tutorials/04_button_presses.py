@@ -11,8 +11,9 @@ Table 1.
 # Windows around the press
 # ------------------------
 # Half a second of one trial is far too short for a graph, so each window pools the same
-# times of every trial. The evoked response is removed first: its fixed latencies would
-# pass for links. The eye channels are conditioned on, without becoming nodes.
+# times of every trial. The eye channels are conditioned on, without becoming nodes.
+
+import json
 
 import mne
 
@@ -28,6 +29,19 @@ epochs = mne.Epochs(
 options = dict(window=0.5, step=0.25, confounds=["EOG1", "EOG2"])
 
 con = kg.kernel_connectivity_windows(epochs, **options)
+diagnostics = json.loads(con.attrs["diagnostics"])
+print(*diagnostics["cleaning"], sep="\n")
+# sphinx_gallery_start_ignore
+removed = {step["event"] for step in diagnostics["steps"] if step["step"] == "evoked"}
+assert removed == {"press", "square"}
+# sphinx_gallery_end_ignore
+
+# %%
+# Two responses were removed: the one to the press, and the one to the square that came
+# before it, whose times the epochs carry as annotations. Each reaches the channels at
+# latencies of its own, which would pass for links. If the response is what you study,
+# pass ``keep="evoked"`` (see :doc:`../cleaning`).
+
 kg.viz.plot_graph(con, epochs.info, times=[-1, 0])
 
 # %%

@@ -43,10 +43,9 @@ assert kg.metrics.density(graphs["Unguarded"]) > 10 * kg.metrics.density(
 #
 # What a node is
 # --------------
-# For mixed sensors, ``unmix="auto"`` makes the nodes by symmetric whitening of the
-# innovations, the part of each sample that the past does not predict. It uses ICA only
-# where ICA removes most of the coupling. The result says which was used, here on
-# EEGLAB's tutorial recording.
+# The nodes are made by symmetric whitening of the innovations, the part of each sample
+# that the past does not predict. The result says what else was done, here to EEGLAB's
+# tutorial recording. Its eye channels arrive typed as EEG, and are set aside.
 
 raw = kg.datasets.load_eeglab().load_data()
 model = kg.KernelGraph().fit(raw)
@@ -90,12 +89,51 @@ print(f"Cz reference, default:          {agreement(raw, single):.2f}")
 # -------
 # A filter smears the past into the present, and the past is what the model reads. Name
 # the band with ``fmin`` and ``fmax``, and a wide filter hardly matters. A narrow one
-# changes the graph even within its own band, so **do not band-pass first**.
+# leaves too little to tell direction by, and is refused: **do not band-pass first**.
 
-wide, narrow = raw.copy().filter(0.5, 45), raw.copy().filter(8, 13)
+wide = raw.copy().filter(0.5, 45)
 print(f"0.5-45 Hz, no band named: {agreement(raw, wide):.2f}")
-print(f"0.5-45 Hz, band 4-30 Hz:  {agreement(raw, wide, fmin=4, fmax=30):.2f}")
-print(f"8-13 Hz, band 8-13 Hz:    {agreement(raw, narrow, fmin=8, fmax=13):.2f}")
+print(
+    f"0.5-45 Hz, band 4-30 Hz:  {(banded := agreement(raw, wide, fmin=4, fmax=30)):.2f}"
+)
+try:
+    kg.kernel_connectivity(raw.copy().filter(8, 13))
+except ValueError as error:
+    print(refusal := error)
+# sphinx_gallery_start_ignore
+assert banded > 0.9 and "narrow" in str(refusal)
+# sphinx_gallery_end_ignore
+
+# %%
+# The amplifier
+# -------------
+# Many amplifiers sample their channels in turn, so that each hears the shared signal a
+# fraction of a sample before the next. This clinical EDF was recorded so. The delays
+# are measured from the data, and fall along a ramp nearly one sample high.
+
+import matplotlib.pyplot as plt
+
+edf = mne.io.read_raw(kg.datasets.fetch_edf(), preload=True)
+graphs = {
+    "As recorded": kg.kernel_connectivity(edf, keep="timing"),
+    "Retimed": kg.kernel_connectivity(edf),
+}
+steps = json.loads(graphs["Retimed"].attrs["diagnostics"])["steps"]
+(timing,) = (step for step in steps if step["step"] == "timing")
+_, ax = plt.subplots(figsize=(6, 2.5), layout="constrained")
+ax.plot(timing["delays"], "o", ms=4)
+ax.set(xlabel="Place in the channel list", ylabel="Delay (samples)")
+
+# %%
+# Left as recorded, most edges run from later channels of the list to earlier ones,
+# below the diagonal. Nearly all of them vanish once the timing is undone, and the
+# aliased band above 38 Hz is left out.
+
+kg.viz.plot_matrix(graphs)
+# sphinx_gallery_start_ignore
+before, after = (con.get_data("dense") > 0 for con in graphs.values())
+assert np.tril(before).sum() > 0.6 * before.sum() and after.sum() < 0.2 * before.sum()
+# sphinx_gallery_end_ignore
 
 # %%
 # Bands
@@ -106,4 +144,4 @@ bands = kg.kernel_connectivity(raw, fmin=[8, 13], fmax=[13, 30])
 kg.viz.plot_graph(bands, raw.info, scale="each")
 
 # %%
-# :doc:`../scalp` has the methods, and their measured limits.
+# :doc:`../scalp` and :doc:`../cleaning` have the methods, and their measured limits.

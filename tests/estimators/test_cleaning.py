@@ -70,6 +70,7 @@ def test_a_scan_gives_no_edges_unless_it_is_kept_or_in_an_array():
     for inst in (
         raw,
         raw.copy().set_eeg_reference(),
+        raw.copy().set_eeg_reference(["3"]),
         mne.make_fixed_length_epochs(raw, 2),
     ):
         edges, steps, _ = fit(inst)

@@ -113,6 +113,10 @@ def fit_phases(bands: CrossSpectra, n_shapes: int, rereferenced: bool) -> Phases
     """
     spectra, counts, freqs = bands
     n = spectra.shape[1]
+    if (
+        rereferenced
+    ):  # any one reference will do, and the average leaves no channel flat
+        spectra = (np.eye(n) - 1 / n) @ spectra @ (np.eye(n) - 1 / n)
     scale = np.sqrt(np.einsum("bii->bi", spectra).real) + 1e-150
     shapes = np.array([phase_shapes(own).mean(axis=1)[:n_shapes] for own in freqs])
     products = shapes[:, :, None] * shapes[:, None]
@@ -135,4 +139,8 @@ def fit_phases(bands: CrossSpectra, n_shapes: int, rereferenced: bool) -> Phases
         free -= step.reshape(free.shape)
         if step @ slope < free.size:  # which chance alone gains
             break
+    if rereferenced:  # what the ignored patterns held is not explained by the phases
+        before = _votes(spectra / scale[:, :, None] / scale[:, None], counts, unknown)[
+            1
+        ]
     return Phases(weights, before, after, votes)

@@ -200,6 +200,8 @@ def undo_timing(
     """
     x = x.copy() if copy else x
     rows = x[: timing.weights.shape[1]]
+    if timing.rereferenced:  # the average is the reference that leaves the least behind
+        rows -= rows.mean(axis=0)
     sizes = spans[:, 1] - spans[:, 0] + 2 * _MARGIN
     wanted = ranges(spans[:, 0] - _MARGIN, sizes)
     first, last = np.repeat(spans - [0, 1], sizes, axis=0).T
