@@ -19,7 +19,7 @@ PVALUES = ["sent_pvalue", "received_pvalue", "score_pvalue"]
 
 def rank(x, rng):
     """Rank the channels of an array as ECoG."""
-    return kg.stats.rank_nodes(seizures.as_raw(x), rng=rng)
+    return kg.stats.rank_nodes(seizures.as_raw(x), n_permutations=200, rng=rng)
 
 
 def spikiness(draws):
@@ -59,7 +59,8 @@ def nulls(draws):
         ),
     }
     for name, make in kinds.items():
-        least = [rank(make(rng), rng)[PVALUES].min(axis=None) for rng in draws(200)]
+        rngs = draws(100 if "random" in name else 200)
+        least = [rank(make(rng), rng)[PVALUES].min(axis=None) for rng in rngs]
         print(f"{name}: {np.mean(np.array(least) <= 0.05):.1%} of {len(least)}")
 
 
