@@ -28,6 +28,7 @@ raw = mne.concatenate_raws([mne.io.RawArray(x, clips.info) for x in pieces])
 raw.annotations.append([10, 30, 50, 70], 0, "Seizure onset")
 
 shown = raw.copy().pick(raw.ch_names[:20])
+shown.set_annotations(mne.Annotations(10, 0, "Seizure onset"))
 figure = shown.plot(duration=20, scalings=dict(ecog=1e-3), show_scrollbars=False)
 
 # %%

@@ -58,9 +58,8 @@ def shared_axis(con: Any, name: str) -> np.ndarray | None:
     items = con.values() if isinstance(con, Mapping) else con
     first, *others = (shared_axis(item, name) for item in items)
     for axis in others:
-        if np.shape(axis) != np.shape(first) or not (
-            axis is None or first is None or np.allclose(axis, first)
-        ):
+        a, b = (np.empty(0) if own is None else own for own in (axis, first))
+        if a.shape != b.shape or not np.allclose(a, b):
             raise ValueError(
                 f"The results have different {name}. Plot them one at a time."
             )
@@ -79,10 +78,16 @@ def edge_courses(
         titles = [
             slice_title(f, None) for f in ([None] if con.freqs is None else con.freqs)
         ]
-        marks = found[pairs], joined[pairs]
-        about = 0.0, effect_label(con), True
         return Courses(
-            _rows(names, pairs), titles, [""] * len(titles), data[pairs], *marks, *about
+            rows=_rows(names, pairs),
+            titles=titles,
+            groups=[""] * len(titles),
+            values=data[pairs],
+            found=found[pairs],
+            joined=joined[pairs],
+            chance=0.0,
+            label=effect_label(con),
+            signed=True,
         )
     times = shared_axis(con, "times")
     n_times = 1 if times is None else len(times)
@@ -97,7 +102,9 @@ def edge_courses(
     values = np.stack([panel.matrix[pairs] for panel in whole], axis=-1).reshape(shape)
     found, label = None, measure_label(measure)
     if measure != own[0].measure:
-        shares = [(panel.graphs[:, *pairs] > 0).mean(axis=0) for panel in own]
+        shares = [
+            (panel.graphs[:, pairs[0], pairs[1]] > 0).mean(axis=0) for panel in own
+        ]
         found, label = np.stack(shares, axis=-1).reshape(shape) > 0.5, "Strength"
     return Courses(
         rows=_rows(names, pairs),
@@ -154,15 +161,10 @@ def draw_cells(
     opacity: Any = 1.0,
 ) -> QuadMesh:
     """Draw an image whose columns lie at ``x`` and rows at ``y``."""
+    alpha = np.where(np.isnan(values), 1.0, opacity)
+    style: dict[str, Any] = dict(cmap=colors.get_cmap(), norm=colors.norm, alpha=alpha)
     return ax.pcolormesh(
-        cell_borders(x),
-        cell_borders(y),
-        values,
-        cmap=colors.get_cmap(),
-        norm=colors.norm,
-        alpha=np.where(np.isnan(values), 1.0, opacity),
-        rasterized=True,
-        gid="values",
+        cell_borders(x), cell_borders(y), values, rasterized=True, gid="values", **style
     )
 
 

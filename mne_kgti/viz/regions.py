@@ -64,7 +64,7 @@ def _given(
     names: Sequence[str], groups: Mapping[str, Sequence[str]]
 ) -> dict[str, list[int]]:
     left = {name: i for i, name in enumerate(names)}
-    found = {}
+    found: dict[str, list[int]] = {}
     for label, members in groups.items():
         listed = [members] if isinstance(members, str) else list(map(str, members))
         for name in listed:

@@ -141,6 +141,18 @@ def test_a_seizure_ranks_the_same_alone_as_among_others(epochs):
     assert own == pytest.approx(alone["sent"], abs=0.01)
 
 
+def test_seizures_together_are_the_sum_of_each(epochs):
+    together = kg.stats.rank_nodes(epochs, conditions="ictal")["sent"].to_numpy()
+    each = kg.stats.rank_nodes(epochs, conditions="ictal", by="seizure")["sent"]
+    total = each.to_numpy().reshape(3, 12).sum(axis=0)
+    assert together == pytest.approx(total / np.sqrt(3), abs=1e-3)
+
+
+def test_short_epochs_pool_their_evidence():
+    epochs = np.array(np.split(hub(2, 0.25, 20), 50, axis=1))
+    assert np.flatnonzero(rank(epochs)["sent_pvalue"] <= 0.05).tolist() == [0]
+
+
 def test_windows_show_when_a_node_leads_and_what_is_missing():
     x = np.hstack([hub(0, 0.0, 8), hub(1, 0.8, 8)])
     raw = mne.io.RawArray(x, mne.create_info(12, SFREQ, "ecog"))

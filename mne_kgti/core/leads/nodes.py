@@ -113,7 +113,7 @@ def _rearranged(
     n_nodes, count = len(white), min(size // n_lags, _MAX_BLOCKS)
     blocks, turns = Blocks(white, n_lags, count), Turns(white, n_lags, count)
     others = Blocks(baseline[0], n_lags, count) if baseline else None
-    signs = rng.choice(np.float32([-1, 1]), (n_draws, count))
+    signs = rng.choice(np.array([-1, 1], np.float32), (n_draws, count))
     places = rng.integers(turns.n_turns, size=(n_draws, n_nodes))
     signs[0], places[0] = 1, 0
 
