@@ -158,6 +158,7 @@ class Nodes:
                 ),
                 whiteness=dict(zip(names, scores.whiteness, strict=True)),
                 unmixed=options.unmix,
+                common_mode=len(self.filters) > len(self.x),
                 working_sfreq=rate.sfreq,
                 n_rows=len(found.fit.search.times),
                 n_lags=rate.n_lags,

@@ -5,13 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import mne
-import numpy as np
 import pandas as pd
 
 from .. import __version__
-from ..core.online.paper.algorithm import SHARE_OF_LARGEST
 from ..estimators.containers import stored
 from ..stats import Comparison
+from .fit_text import fit_text
 from .items import bullets, heading, paragraph, table
 from .steps import cleaning_steps
 from .study import comparison_text
@@ -22,6 +21,11 @@ REFERENCES = {
         "Benjamini Y, Hochberg Y (1995). Controlling the false discovery rate: a "
         "practical and powerful approach to multiple testing. Journal of the Royal "
         "Statistical Society B 57:289–300. doi:10.1111/j.2517-6161.1995.tb02031.x"
+    ),
+    "Geweke, 1982": (
+        "Geweke J (1982). Measurement of linear dependence and feedback between "
+        "multiple time series. Journal of the American Statistical Association "
+        "77:304–313. doi:10.1080/01621459.1982.10477803"
     ),
     "Gramfort et al., 2013": (
         "Gramfort A, Luessi M, Larson E, et al. (2013). MEG and EEG data analysis with "
@@ -48,10 +52,6 @@ REFERENCES = {
         "doi:10.1016/j.neuroimage.2010.06.041"
     ),
 }
-_GUARD = (
-    "Against volume conduction and a shared reference, an edge also had to show a "
-    "lagged asymmetry that zero-lag mixing cannot produce (after Nolte et al., 2004)."
-)
 _MEANING = (
     "An edge means that the source helps to predict the target, given the other "
     "recorded channels. It does not prove a causal link: an unrecorded driver that "
@@ -67,7 +67,7 @@ def methods_html(
     for label, group in groups.items():
         for con in group:
             if "settings" in con.attrs:
-                labels, results = fits.setdefault(_fit_text(con), ([], []))
+                labels, results = fits.setdefault(fit_text(con), ([], []))
                 labels.append(label)
                 results.append(con)
     html = paragraph(
@@ -110,113 +110,6 @@ def _data_text(results: list[Any]) -> str:
         f"{_span(samples, ',d')} samples{rate}."
     )
     return " ".join([opening, *done])
-
-
-def _value(value: Any) -> str:
-    if isinstance(value, list):
-        return "set per channel" if len(value) > 8 else ", ".join(map(_value, value))
-    return f"{value:g}" if isinstance(value, float) else str(value)
-
-
-def _fit_text(con: Any) -> str:
-    options, found = stored(con, "settings"), stored(con, "diagnostics")
-    said = {key: _value(value) for key, value in options.items()}
-    paper = options.get("algorithm") == "paper"
-    text = [
-        "Each channel was modelled as a sum of kernel functions of the other channels "
-        "(Moscu et al., 2020)."
-        if paper
-        else "Each node was predicted from its own past and from linear and kernel "
-        "functions of the other nodes' past (after Moscu et al., 2020)."
-    ]
-    if "kernel" in options:
-        text.append(
-            f"The kernel was {said['kernel'].replace('gauss', 'Gauss')}, with a "
-            f"bandwidth of {said['bandwidth']}{'' if paper else ' SD'} and a coherence "
-            f"bound of {said['coherence']}."
-        )
-    if found.get("n_lags"):
-        lags = f"{found['n_lags']} lag{'' if found['n_lags'] == 1 else 's'}"
-        reach = f", reaching {1000 * found['reach']:.3g} ms" if found["reach"] else ""
-        zero = ", beginning at lag 0" if options.get("instantaneous") else ""
-        text.append(f"The model used {lags}{zero}{reach}.")
-    if con.method == "OnlineKernelGraph":
-        text += _online_text(options, said, paper)
-    elif "alpha" in options:
-        unmixed = found.get("unmixed", False)
-        text += _batch_text(options, said, unmixed)
-    if con.is_epoched:
-        text.append("Each epoch was fitted alone.")
-    if options.get("groups"):
-        text.append("Several channels formed each node; see the settings.")
-    if "window" in con.attrs:
-        text.append(f"Graphs were fitted in windows of {con.attrs['window']:g} s.")
-    if "n_averaged" in con.attrs:
-        text.append(f"The graph shown combines {con.attrs['n_averaged']} such fits.")
-    if "threshold" in con.attrs:
-        ((rule, level),) = json.loads(con.attrs["threshold"]).items()
-        text.append(f"The edges shown were then chosen by {rule} ({level:g}).")
-    return " ".join(text)
-
-
-def _batch_text(
-    options: dict[str, Any], said: dict[str, str], unmixed: bool
-) -> list[str]:
-    text = [
-        "Its terms, which could include products of two nodes, were selected stepwise "
-        "and fitted by least squares. Each source was given a score test, conditional "
-        "on the target's own past and the other selected sources, and edges were "
-        f"chosen at a false discovery rate of {said['alpha']} (Benjamini and Hochberg, "
-        "1995). Strength is the log ratio of the target's residual variance without "
-        "and with the source, less what chance gives."
-    ]
-    if options.get("leakage"):
-        text += [
-            _GUARD,
-            "A mostly linear edge had to exceed the echo of any stronger edge in the "
-            "opposite direction.",
-        ]
-        if unmixed:
-            text.append(
-                "Between unmixed nodes, an edge far weaker than the strongest from its "
-                "source or into its target was dropped as cross-talk."
-            )
-    if options.get("fmin") is not None or options.get("fmax") is not None:
-        bands = [
-            f"from {low or 0:g} Hz "
-            + ("upwards" if high is None else f"to {high:g} Hz")
-            for low, high in np.broadcast(options["fmin"], options["fmax"])
-        ]
-        text.append(
-            "The fit was split by frequency, and edges were tested "
-            f"{' and '.join(bands)}{', each band corrected alone' * (len(bands) > 1)}."
-        )
-    return text
-
-
-def _online_text(
-    options: dict[str, Any], said: dict[str, str], paper: bool
-) -> list[str]:
-    if paper:
-        text = [
-            "It was learnt in one pass of group zero-attracting LMS (their Algorithm "
-            f"1), with a step of {said['step_size']} and a penalty of "
-            f"{said['sparsity']}."
-        ]
-    else:
-        text = [
-            "It was learnt in one pass of normalised LMS on whitened features, given "
-            "the target's own past."
-        ]
-    if options["threshold"] is not None:
-        text.append(f"An edge had a norm of at least {said['threshold']}, untested.")
-    elif paper:
-        text.append(
-            f"An edge had at least {SHARE_OF_LARGEST} of the largest norm, untested."
-        )
-    else:
-        text += ["Edges were chosen by an approximate test on the recent data.", _GUARD]
-    return text
 
 
 def _settings_table(results: list[Any]) -> pd.DataFrame:

@@ -73,7 +73,7 @@ def test_one_subject(tmp_path):
         assert fact in text["Methods"]
     assert "doi:10.1109/ICASSP40776.2020.9053148" in text["Methods"]
     assert "Nolte G, Bai" in text["Methods"]
-    assert "cross-talk" not in text["Methods"]  # nothing was unmixed
+    assert "exceed a floor" not in text["Methods"]  # nothing was unmixed
 
 
 def test_methods_claim_only_what_was_done():
@@ -139,5 +139,5 @@ def test_a_fitted_model_of_real_eeg(data_dir):
     text = sections(kg.KernelGraph().fit(raw), info=raw.info)
     assert {"Patterns", "The strongest edge's function", "Model checks"} <= text.keys()
     assert "average reference" in text["Methods"]
-    assert "cross-talk" in text["Methods"]
+    assert "exceed a floor" in text["Methods"]
     assert "Delay (s)" in text["Strongest edges"]
