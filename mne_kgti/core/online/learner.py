@@ -6,7 +6,6 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 import numpy as np
 
 from ..features import Kernel
-from ..prepare.reference import LEAST_EEG
 
 STALL_SECONDS, STALL_SAMPLES = 2.0, 200  # a channel is out once flat for both
 
@@ -53,11 +52,6 @@ class Settings(NamedTuple):
     eeg: np.ndarray
     reference: np.ndarray
     timed: bool
-
-    def referenced(self, live: np.ndarray) -> np.ndarray:
-        """Return the places, among the ``live`` channels, of those to re-reference."""
-        eeg = np.flatnonzero(self.eeg[live])
-        return eeg if len(eeg) >= LEAST_EEG else eeg[:0]
 
     @property
     def reach(self) -> int:

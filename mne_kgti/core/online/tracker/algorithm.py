@@ -13,6 +13,7 @@ from ...resources import MANY_CHANNELS, blas_threads, require_memory
 from ..learner import Settings
 from .evidence import evidence_of, measures_of
 from .model import Model, block_size
+from .nodes import to_reference
 
 # The working samples at the first calibrations, each of which learns afresh from all
 # the samples so far. From then on a calibration follows each buffer of new samples.
@@ -27,8 +28,9 @@ def _next_calibration(count: int) -> int:
 def _refuse_copies(settings: Settings, data: np.ndarray) -> None:
     """Refuse duplicates. Two linked references mirror each other, and are none."""
     live = np.ptp(data, axis=1) > 0
-    x = average_reference(data[live] - data[live, :1], settings.referenced(live))
-    refuse_copies(x, list(compress(settings.names, live)))
+    eeg = np.flatnonzero(to_reference(settings, data, live))
+    x = average_reference(data - data[:, :1], eeg)
+    refuse_copies(x[live], list(compress(settings.names, live)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,7 +179,7 @@ class Tracker:
             spread = round(model.timer.spread * settings.pooling, 2)
             steps.append(dict(step="timing", spread=spread))
         return dict(
-            steps=steps + (model.nodes.steps(settings) if model else []),
+            steps=steps + (model.nodes.steps() if model else []),
             unmixed=bool(model and model.nodes.dof),
             working_sfreq=rate,
             n_lags=int(settings.n_lags.max()),

@@ -8,13 +8,28 @@ import numpy as np
 from ...features import LIMIT
 from ...prepare import unmixing
 from ...prepare.dropouts import runs
-from ...prepare.reference import average_reference
+from ...prepare.outliers import off_scale
+from ...prepare.reference import LEAST_EEG, average_reference
 from ..learner import Settings
 from .basis import inverse, robust_scale
 
 # Between calibrations, a channel's power against the others' varies by less than this
 # factor. Beyond it, its gain has changed.
 GAIN_CHANGE = 4.0
+
+_WINDOWS = 8  # of which the median is taken, so that an artefact does not count
+
+
+def to_reference(settings: Settings, x: np.ndarray, live: np.ndarray) -> np.ndarray:
+    """Return the mask of the channels of ``x`` that share the average reference.
+
+    A channel that is typed as EEG but has other units would drown all the others.
+    """
+    eeg = settings.eeg & live
+    if eeg.sum() >= LEAST_EEG:
+        windows = np.split(x[eeg, x.shape[1] % _WINDOWS :], _WINDOWS, axis=1)
+        eeg[eeg] = ~off_scale(np.array(windows))
+    return eeg & (eeg.sum() >= LEAST_EEG)
 
 
 def _merged(old: np.ndarray, new: np.ndarray, share: float) -> np.ndarray:
@@ -38,8 +53,9 @@ class Nodes:
 
     Attributes
     ----------
-    live : ndarray of bool, shape (n,)
-        The channels that had a signal at the last calibration. Others are left out.
+    live, referenced : ndarray of bool, shape (n,)
+        The channels that had a signal at the last calibration, without which they are
+        left out; and those of them that get the average reference.
     filters, patterns : ndarray, shape (n, n)
         From channels to nodes, the reference included, and back.
     mixing : ndarray, shape (n, n)
@@ -51,6 +67,7 @@ class Nodes:
     """
 
     live: np.ndarray
+    referenced: np.ndarray
     filters: np.ndarray
     patterns: np.ndarray
     mixing: np.ndarray
@@ -61,7 +78,7 @@ class Nodes:
     def plain(cls, live: np.ndarray) -> Self:
         """Return nodes that are the ``live`` channels themselves."""
         unit = np.diag(live.astype(float))
-        return cls(live, unit, unit, 0 * unit, np.zeros((0, 0)), 0.0)
+        return cls(live, live & False, unit, unit, 0 * unit, np.zeros((0, 0)), 0.0)
 
     def calibrated(
         self, settings: Settings, x: np.ndarray, usable: np.ndarray, live: np.ndarray
@@ -71,10 +88,11 @@ class Nodes:
         # At lag 0 a link cannot be told from mixing, and it was asked for.
         if settings.first_lag == 0 or n < 2:
             return self.plain(live)
-        same = np.array_equal(live, self.live)
+        eeg = to_reference(settings, x, live)
+        same = np.array_equal([live, eeg], [self.live, self.referenced])
         if not len(spans):
             return self if same else self.plain(live)
-        reference = average_reference(np.eye(n), settings.referenced(live))
+        reference = average_reference(np.eye(n), np.flatnonzero(eeg[live]))
         x = reference @ x[live]
         scale = robust_scale(x)
         x = (x * inverse(scale)[:, None]).clip(-LIMIT, LIMIT)
@@ -90,14 +108,14 @@ class Nodes:
         filters, patterns, mixing = np.zeros((3, len(live), len(live)))
         filters[place] = found.filters @ reference
         patterns[place], mixing[place] = reference @ found.patterns, found.mixing
-        return type(self)(live, filters, patterns, mixing, covariance, total)
+        return type(self)(live, eeg, filters, patterns, mixing, covariance, total)
 
-    def steps(self, settings: Settings) -> list[dict[str, Any]]:
+    def steps(self) -> list[dict[str, Any]]:
         """Return the record of what is done to the channels."""
         if not self.dof:
             return []
         steps: list[dict[str, Any]] = []
-        if len(settings.referenced(self.live)):
+        if self.referenced.any():
             steps.append(dict(step="reference"))
         method = "symmetric whitening of their innovations"
         count = len(self.covariance)
