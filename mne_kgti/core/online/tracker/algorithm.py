@@ -124,22 +124,23 @@ class Tracker:
         """Return the number of atoms of each channel."""
         if self.model is None:
             return np.zeros(len(self.pending), int)
-        return self.model.basis.sizes
+        return self.model.basis.sizes[: len(self.pending)]
 
     def norms(self, settings: Settings) -> np.ndarray:
         """Return ‖α_nm‖ as [source, target], in SD of the target's innovations."""
         if self.model is None:
             return np.zeros((len(self.pending),) * 2)
-        return self.model.weights.norms.astype(float)
+        return self.model.weights.between(len(self.pending)).norms.astype(float)
 
     def decide(self, settings: Settings, pairs: np.ndarray) -> dict[str, np.ndarray]:
         """Return which of the ``pairs`` are edges, with p-values, floor and flow."""
         if (model := self.model) is None:
             zeros = np.zeros(pairs.shape)
             return dict(adjacency=zeros > 0, pvalue=zeros + 1, floor=zeros, flow=zeros)
-        evidence = evidence_of(model.weights, model.basis, model.nodes.mixing, pairs)
+        weights = model.weights.between(len(pairs))
+        evidence = evidence_of(weights, model.basis, model.nodes.mixing, pairs)
         with blas_threads(1):
-            measures = measures_of(settings, evidence, model.weights, model.guard)
+            measures = measures_of(settings, evidence, weights, model.guard)
         return measures | dict(floor=measures["floor"] * pairs)
 
     def _calibrated(self, settings: Settings) -> Model:
@@ -152,8 +153,8 @@ class Tracker:
 
     def sources(self, settings: Settings) -> np.ndarray:
         """Return the channel of each feature."""
-        n, width, _ = self._calibrated(settings).weights.beta.shape
-        return np.arange(n).repeat(width)
+        width = self._calibrated(settings).weights.beta.shape[1]
+        return np.arange(len(self.pending)).repeat(width)
 
     def design(
         self, settings: Settings, data: np.ndarray

@@ -1,6 +1,7 @@
 """The whitened, lagged kernel features of the tracker, learnt from recent samples."""
 
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Self
 
 import numpy as np
@@ -32,9 +33,10 @@ def source_groups(n: int) -> list[slice]:
     return [slice(first, first + _GROUP) for first in range(0, n, _GROUP)]
 
 
-def lag_edges(settings: Settings) -> np.ndarray:
+def lag_edges(settings: Settings, n_modes: int) -> np.ndarray:
     """Return the edges of each node's bins of lags; the last bins may be empty."""
-    n_lags = -(-settings.n_lags[:, None] // settings.pooling)
+    n_lags = np.pad(settings.n_lags, (0, n_modes), "maximum")
+    n_lags = -(-n_lags[:, None] // settings.pooling)
     n_bins = min(N_BINS, int(n_lags.max()))
     steps = np.arange(n_bins + 1)
     growth = (np.maximum(steps - 2, 0) / max(n_bins - 2, 1)) ** 2
@@ -96,9 +98,9 @@ def _binned(
 
 
 def _tables(settings: Settings, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Tabulate each channel's signal and kernel features; also count its atoms."""
+    """Tabulate each source's signal and kernel features; also count its atoms."""
     tables, sizes = [], []
-    for row, kernels in zip(codes[:, ::2], settings.kernels, strict=True):
+    for row, kernels in zip(codes[:, ::2], cycle(settings.kernels)):
         points = GRID[row, None]
         tables.append(
             np.vstack([GRID - points.mean(), learn_table(row[None], kernels)[0]])
@@ -172,6 +174,8 @@ def filtered(signals: np.ndarray, taps: np.ndarray, n_times: int) -> np.ndarray:
 @dataclass(frozen=True, eq=False)
 class Basis:
     """What turns the nodes' signals into white features and unit innovations.
+
+    The common modes follow the nodes, and are treated like them.
 
     Attributes
     ----------

@@ -33,7 +33,7 @@ def evidence_of(
     power, noise = tallies[POWER], tallies[NOISE]
     present = tallies[RETREAT] <= tallies[FULL_RETREAT]
     present &= pairs & ((weights.norms > 0) | (power.sum(axis=0) < noise.sum(axis=0)))
-    dof = basis.ranks.clip(1)[..., None].astype(np.float32)
+    dof = basis.ranks[:, : len(pairs)].clip(1)[..., None].astype(np.float32)
     z = _z_scores(power / (noise + np.float32(1e-30)), dof).max(axis=0)
     tail = special.ndtr(-z.astype(float))
     net = ((power - noise) * present).astype(float)

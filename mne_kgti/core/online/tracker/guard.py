@@ -73,7 +73,7 @@ class Guard:
 
     def holding(self, basis: Basis, signals: np.ndarray, usable: np.ndarray) -> Self:
         """Hold the last ``len(usable)`` columns of ``signals``, and drop the oldest."""
-        size, signals = len(usable), signals.clip(-LIMIT, LIMIT)
+        size, signals = len(usable), signals[: len(self.x)].clip(-LIMIT, LIMIT)
         white = filtered(signals, basis.common, size) * usable
         kept = max(HELD - size, 0) + basis.n_lags
         x = np.hstack([self.x[:, -kept:], signals[:, -size:]], dtype=np.float32)
@@ -84,7 +84,8 @@ class Guard:
         self, basis: Basis, links: np.ndarray, n_new: int, memory: float
     ) -> Self:
         """Follow a mask of ``links``, now that ``n_new`` more samples are held."""
-        pairs = np.flatnonzero(links & ~np.eye(len(links), dtype=bool))
+        n = len(self.x)
+        pairs = np.flatnonzero(links[:n, :n] & ~np.eye(n, dtype=bool))
         places = np.searchsorted(self.pairs, pairs)
         known = np.append(self.pairs, -1)[places] == pairs
         sums = np.empty((len(pairs), *self.sums.shape[1:]))

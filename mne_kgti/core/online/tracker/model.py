@@ -15,7 +15,7 @@ from ..learner import Settings, patience
 from .basis import Basis, filtered, inverse, lag_edges, own_order
 from .cleaner import Cleaner, known_lines
 from .guard import Guard
-from .nodes import Nodes
+from .nodes import Nodes, count_modes
 from .timer import LATENCY, Timer
 from .update import Weights, predicted
 
@@ -99,13 +99,14 @@ class Model:
         x = timer.apply(x)
         if np.isin(new, MAINS).any():  # what was learnt under hum is void
             old = None
-        edges = lag_edges(settings) if old is None else old.basis.edges
+        n_modes = count_modes(settings)
+        edges = lag_edges(settings, n_modes) if old is None else old.basis.edges
         reach = max(own_order(ages), int(edges.max()) - 1, ringing)
         if timer.taps is not None:
             reach += min(LATENCY, int(np.median(ages)) // 2)
         usable = ages >= reach
 
-        nodes = Nodes.plain(live) if old is None else old.nodes
+        nodes = Nodes.plain(live, n_modes) if old is None else old.nodes
         nodes = nodes.calibrated(settings, x[:, depth:], usable, live)
         unmixed = nodes.filters @ x
         basis = Basis.learn(settings, unmixed, ages, reach, edges, n_threads)
@@ -117,14 +118,16 @@ class Model:
             guard = old.guard.holding(basis, signals, usable)
             cleaner = cleaner if len(new) else old.cleaner
             return cls(cleaner, timer, nodes, basis, weights, guard)
-        n = len(data)
-        weights, size = Weights.empty(n, basis.whiteners.shape[1]), block_size(settings)
+        weights, size = (
+            Weights.empty(len(signals), basis.whiteners.shape[1]),
+            block_size(settings),
+        )
         for start in range(0, len(ages), size):
             some = signals[:, start : start + depth + size].copy()
             weights = weights.updated(
                 settings, basis, some, usable[start:][:size], n_threads
             )
-        guard = Guard.empty(n, basis.n_lags).holding(basis, signals, usable)
+        guard = Guard.empty(len(data), basis.n_lags).holding(basis, signals, usable)
         guard = guard.following(basis, weights.kept > 0, len(ages), np.inf)
         return cls(cleaner, timer, nodes, basis, weights, guard)
 
@@ -179,7 +182,7 @@ class Model:
         clean = _fresh_cleaner(settings, self.cleaner.lines, data).apply(data)[0]
         signals = self._signals(self.timer.apply(_pooled(settings, clean)))
         for z, targets in self._rows(settings, signals):
-            yield z.reshape(-1, z.shape[2]).T.astype(float), targets.T
+            yield np.concatenate(z[: len(data)], dtype=float).T, targets[: len(data)].T
 
     def predict(self, settings: Settings, data: np.ndarray) -> np.ndarray:
         """Predict each sample that has all lags, as the working sample around it."""
@@ -188,7 +191,7 @@ class Model:
         ahead = (size - 1) // 2
         data = np.pad(data, ((0, 0), (0, ahead)), "edge")
         signals = self._running_means(settings, data)
-        errors = np.zeros((len(data), max(data.shape[1] - basis.reach * size, 0)))
+        errors = np.zeros((len(signals), max(data.shape[1] - basis.reach * size, 0)))
         for phase in range(size):
             rows = self._rows(settings, signals[:, phase::size])
             parts = [y - predicted(z, weights.beta, weights.kept) for z, y in rows]
@@ -198,7 +201,9 @@ class Model:
         )
         means = signal.lfilter(np.ones(size) / size, 1, data)
         # What no node holds, such as the reference, is expected to stay as it was.
-        held = self.nodes.patterns @ self.nodes.filters @ means
+        held = self.nodes.patterns @ self.nodes.filters[: len(data)] @ means
         first = data.shape[1] - errors.shape[1]
         values = held[:, first:] + (means - held)[:, first - size : -size]
-        return (values - self.nodes.patterns @ (units[:, None] * errors))[:, size - 1 :]
+        return (values - self.nodes.patterns @ (units[:, None] * errors)[: len(data)])[
+            :, size - 1 :
+        ]

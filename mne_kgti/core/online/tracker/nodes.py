@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from scipy import linalg
 
 from ...features import LIMIT
 from ...prepare import unmixing
@@ -16,6 +17,11 @@ from .basis import inverse, robust_scale
 # Between calibrations, a channel's power against the others' varies by less than this
 # factor. Beyond it, its gain has changed.
 GAIN_CHANGE = 4.0
+# A reference, a heartbeat or an evoked response drives all channels at once. The leading
+# principal components measure it better than any one node, so targets are conditioned on
+# them. One for every 8 channels, up to 3, takes a third off the false edges under evoked
+# responses; with fewer channels a component would be little more than one of them.
+MOST_MODES, CHANNELS_PER_MODE = 3, 8
 
 _WINDOWS = 8  # of which the median is taken, so that an artefact does not count
 
@@ -30,6 +36,22 @@ def to_reference(settings: Settings, x: np.ndarray, live: np.ndarray) -> np.ndar
         windows = np.split(x[eeg, x.shape[1] % _WINDOWS :], _WINDOWS, axis=1)
         eeg[eeg] = ~off_scale(np.array(windows))
     return eeg & (eeg.sum() >= LEAST_EEG)
+
+
+def count_modes(settings: Settings) -> int:
+    """Return how many common modes there are. At lag 0 they would hold the target."""
+    return (
+        min(MOST_MODES, len(settings.names) // CHANNELS_PER_MODE) * settings.first_lag
+    )
+
+
+def _modes(x: np.ndarray, count: int) -> np.ndarray:
+    """Return the (count, n) weights of the leading components of standardised rows."""
+    weights = np.zeros((count, len(x)))
+    if count := min(count, len(x) // CHANNELS_PER_MODE):
+        last = [len(x) - count, len(x) - 1]
+        weights[:count] = linalg.eigh(x @ x.T, subset_by_index=last)[1].T[::-1]
+    return weights
 
 
 def _merged(old: np.ndarray, new: np.ndarray, share: float) -> np.ndarray:
@@ -56,8 +78,10 @@ class Nodes:
     live, referenced : ndarray of bool, shape (n,)
         The channels that had a signal at the last calibration, without which they are
         left out; and those of them that get the average reference.
-    filters, patterns : ndarray, shape (n, n)
-        From channels to nodes, the reference included, and back.
+    filters : ndarray, shape (n + n_modes, n)
+        From channels to nodes, the reference included, and then to the common modes.
+    patterns : ndarray, shape (n, n)
+        From nodes back to channels.
     mixing : ndarray, shape (n, n)
         The share of power that was taken out between each pair.
     covariance : ndarray, shape (n_live, n_live)
@@ -75,29 +99,33 @@ class Nodes:
     dof: float
 
     @classmethod
-    def plain(cls, live: np.ndarray) -> Self:
+    def plain(cls, live: np.ndarray, n_modes: int) -> Self:
         """Return nodes that are the ``live`` channels themselves."""
         unit = np.diag(live.astype(float))
-        return cls(live, live & False, unit, unit, 0 * unit, np.zeros((0, 0)), 0.0)
+        filters = np.pad(unit, ((0, n_modes), (0, 0)))
+        return cls(live, live & False, filters, unit, 0 * unit, np.zeros((0, 0)), 0.0)
 
     def calibrated(
         self, settings: Settings, x: np.ndarray, usable: np.ndarray, live: np.ndarray
     ) -> Self:
         """Add the ``usable`` samples of ``x``, (channels, times), to the estimate."""
         spans, n = runs(usable), int(live.sum())
+        n_modes = len(self.filters) - len(live)
         # At lag 0 a link cannot be told from mixing, and it was asked for.
         if settings.first_lag == 0 or n < 2:
-            return self.plain(live)
+            return self.plain(live, n_modes)
         eeg = to_reference(settings, x, live)
         same = np.array_equal([live, eeg], [self.live, self.referenced])
         if not len(spans):
-            return self if same else self.plain(live)
+            return self if same else self.plain(live, n_modes)
         reference = average_reference(np.eye(n), np.flatnonzero(eeg[live]))
         x = reference @ x[live]
         scale = robust_scale(x)
         x = (x * inverse(scale)[:, None]).clip(-LIMIT, LIMIT)
         reach = int(np.ceil(settings.reach / settings.pooling))
         covariance, dof = unmixing.innovation_covariance(x, spans, reach)
+        modes = np.zeros((n_modes, len(live)))
+        modes[:, live] = _modes(x[:, usable], n_modes) * inverse(scale) @ reference
         scale = np.where(scale > 0, scale / scale.max(), 1.0)
         covariance, total = covariance * np.outer(scale, scale), float(dof)
         if same and self.dof:
@@ -108,6 +136,7 @@ class Nodes:
         filters, patterns, mixing = np.zeros((3, len(live), len(live)))
         filters[place] = found.filters @ reference
         patterns[place], mixing[place] = reference @ found.patterns, found.mixing
+        filters = np.vstack([filters, modes])
         return type(self)(live, eeg, filters, patterns, mixing, covariance, total)
 
     def steps(self) -> list[dict[str, Any]]:

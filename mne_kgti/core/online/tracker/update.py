@@ -107,7 +107,7 @@ def _rates(settings: Settings, basis: Basis, count: int, seen: int) -> np.ndarra
     # The step starts as a running mean's, and stops falling at the memory.
     fading = -np.expm1(-count * settings.pooling / settings.memory)
     automatic = max(fading, count / (seen + count))
-    steps = settings.step_size * count
+    steps = np.resize(settings.step_size, len(basis.gain)) * count
     given = steps / (max(basis.ranks.sum(), 1.0) + steps)
     return np.where(np.isnan(steps), automatic, given).astype(np.float32)
 
@@ -200,14 +200,21 @@ class Weights:
         """Pull β towards zero, and leave out of the model what does not stand out."""
         power, noise = self.tallies[POWER], self.tallies[NOISE]
         total, dof = power.sum(axis=0), basis.ranks.clip(1)
-        norms = pulled(total, noise.sum(axis=0), settings.sparsity.astype(np.float32))
+        sparsity = np.resize(settings.sparsity, len(total)).astype(np.float32)
+        norms = pulled(total, noise.sum(axis=0), sparsity)
         # Chance puts a source in a target's model as often as ALPHA.
         price = special.chdtri(dof, ALPHA / dof.size) / dof
         stands_out = (power > price[..., None].astype(np.float32) * noise).any(axis=0)
         # What the model leaves of a link would be credited to its source's relatives.
         shrunk = norms / (np.sqrt(total) + np.float32(1e-30))
-        kept = stands_out * np.where(np.isnan(settings.sparsity), np.float32(1), shrunk)
+        kept = stands_out * np.where(np.isnan(sparsity), np.float32(1), shrunk)
         return replace(self, norms=norms, kept=kept)
+
+    def between(self, n: int) -> Self:
+        """Return the weights among the first ``n`` signals, which are the nodes."""
+        beta, tallies = self.beta[:n, :, :n], self.tallies[:, :n, :n]
+        norms, kept = self.norms[:n, :n], self.kept[:n, :n]
+        return type(self)(beta, tallies, norms, kept, self.seen)
 
     def mapped(self, settings: Settings, basis: Basis, maps: np.ndarray) -> Self:
         """Carry β over to a new ``basis``, given each source's map to its features."""

@@ -66,7 +66,7 @@ def tracker_from_v1(old: dict[str, Any]) -> dict[str, Any]:
     parts = dict(
         cleaner=cleaner,
         timer=vars(Timer.empty()),
-        nodes=vars(Nodes.plain(basis["gain"] > 0)),
+        nodes=vars(Nodes.plain(basis["gain"] > 0, 0)),
         basis=basis,
         weights=vars(weights),
         guard=vars(guard),
