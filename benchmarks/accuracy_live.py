@@ -1,13 +1,12 @@
 """Score ``OnlineKernelGraph()``, with its defaults, on known graphs and on none.
 
-MNE_KGTI_DATA=... python benchmarks/accuracy_live.py [draws] [first seed]
+MNE_KGTI_DATA=... python benchmarks/accuracy_live.py [draws] [seed] [table ...]
 """
 
-import sys
-
+import accuracy_random
 import mne
 import numpy as np
-from cases import RATES, as_raw, independent, null_case
+from cases import RATES, as_raw, data_dir, independent, null_case, run_tables
 from sklearn.metrics import roc_auc_score
 
 import mne_kgti as kg
@@ -56,30 +55,59 @@ def any_edge(name, kind, rng):
     return np.mean([con.get_data().any() for con in stream])
 
 
-def main(n_draws=20, first_seed=1000):
-    mne.set_log_level("warning")
+def repeated(function, draws, rng, *args):
+    return np.array([function(*args, rng) for _ in range(max(1, draws // 10))]).T
 
-    def draws(function, *args):
-        seeds = range(first_seed, first_seed + n_draws)
-        return np.array([function(*args, np.random.default_rng(s)) for s in seeds]).T
 
-    print(f"One pass, {n_draws} draws       AUROC  recall  false share")
+def recordings(draws, rng):
+    accuracy_random.recordings(draws, rng, kg.OnlineKernelGraph())
+
+
+def real(draws, rng):
+    """Compare a long memory with KernelGraph, and with itself in other references."""
+    edf = data_dir() / "eegbci" / "test_edf_overlapping_annotations.edf"
+    for raw in (kg.datasets.load_eeglab(), mne.io.read_raw(edf)):
+        raw.load_data().pick("eeg")
+
+        def strength(inst, estimator):
+            con = kg.kernel_connectivity(inst, estimator, measure="strength")
+            return kg.metrics.dense(con)
+
+        model, names = kg.OnlineKernelGraph(memory=1000), raw.ch_names
+        live, others = strength(raw, model), {"KernelGraph": strength(raw, None)}
+        for reference in ("average", [names[10]], [names[3], names[-1]]):
+            changed = raw.copy().set_eeg_reference(reference)
+            others[f"itself against {reference}"] = strength(changed, model)
+        pairs = np.isfinite(live) & ~np.eye(len(live), dtype=bool)
+        for name, other in others.items():
+            r = np.corrcoef(live[pairs], other[pairs])[0, 1]
+            print(f"{raw.filenames[0].name:38} {name:32} r = {r:.3f}", flush=True)
+
+
+def networks(draws, rng):
+    print("One pass                  AUROC  recall  false share")
     for name, draw in NETWORKS.items():
-        auroc, recall, false, found = draws(one_pass, draw)
+        auroc, recall, false, found = repeated(one_pass, draws, rng, draw)
         share = false.sum() / max(found.sum(), 1)
         print(f"{name:24s} {auroc.mean():6.3f}  {recall.mean():6.2f}  {share:11.1%}")
-    eier = draws(rewired)
-    print(f"\nEIER after rewiring: mean {eier.mean():.2f}%, worst {eier.max():.2f}%")
-    stable, samples, eier = draws(stopped)
+
+
+def tracking(draws, rng):
+    eier = repeated(rewired, draws, rng)
+    print(f"EIER after rewiring: mean {eier.mean():.2f}%, worst {eier.max():.2f}%")
+    stable, samples, eier = repeated(stopped, draws, rng)
     print(
         f"until_stable: {stable.sum():.0f} stopped, after {np.median(samples):.0f} "
         f"samples (at most {samples.max():.0f}), with a worst EIER of {eier.max():.2f}%"
     )
-    print("\nSnapshots with any edge" + "".join(f"{kind:>10s}" for kind in RATES))
+
+
+def nulls(draws, rng):
+    print("Snapshots with any edge" + "".join(f"{kind:>10s}" for kind in RATES))
     for name in NULLS:
-        shares = [draws(any_edge, name, kind).mean() for kind in RATES]
-        print(f"{name:23s}" + "".join(f"{share:10.1%}" for share in shares))
+        shares = [repeated(any_edge, draws, rng, name, kind).mean() for kind in RATES]
+        print(f"{name:23s}" + "".join(f"{share:10.1%}" for share in shares), flush=True)
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    run_tables([recordings, real, networks, tracking, nulls], draws=200)

@@ -26,9 +26,9 @@ def first_seed(rng):
     return 10_000 * (rng.bit_generator.seed_seq.entropy + 1)
 
 
-def one_recording(seed):
+def one_recording(seed, estimator):
     inst, options, truth, ingredients = draw(seed)
-    found = edges_of(inst, **options)
+    found = edges_of(inst, estimator=estimator, **options)
     counts = dict(hits=(found & truth).sum(), found=found.sum(), true=truth.sum())
     return ingredients | counts | dict(seed=seed)
 
@@ -38,9 +38,9 @@ def rates(counts):
     return total.hits / total.true, 1 - total.hits / max(total.found, 1)
 
 
-def recordings(draws, rng):
+def recordings(draws, rng, estimator=None):
     seeds = range(first_seed(rng), first_seed(rng) + draws)
-    table = pd.DataFrame(Parallel(-1)(map(delayed(one_recording), seeds)))
+    table = pd.DataFrame(Parallel(-1)(delayed(one_recording)(s, estimator) for s in seeds))
     print(
         "{} random recordings: recall {:.3f}, false {:.3f}".format(draws, *rates(table))
     )
