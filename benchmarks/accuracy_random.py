@@ -40,7 +40,9 @@ def rates(counts):
 
 def recordings(draws, rng, estimator=None):
     seeds = range(first_seed(rng), first_seed(rng) + draws)
-    table = pd.DataFrame(Parallel(-1)(delayed(one_recording)(s, estimator) for s in seeds))
+    table = pd.DataFrame(
+        Parallel(-1)(delayed(one_recording)(s, estimator) for s in seeds)
+    )
     print(
         "{} random recordings: recall {:.3f}, false {:.3f}".format(draws, *rates(table))
     )

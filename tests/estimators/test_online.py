@@ -273,8 +273,8 @@ def test_a_new_calibration_is_no_new_evidence(data_dir):
 
 
 def test_a_second_thread_changes_nothing():
-    x = np.vstack([network(1200, seed) for seed in range(10)])
+    x = np.vstack([network(1200, seed) for seed in range(26)])
     one, two = (OnlineKernelGraph(n_jobs=n).fit(x) for n in (1, 2))
     np.testing.assert_array_equal(one.strength_, two.strength_)
     np.testing.assert_array_equal(one.adjacency_, two.adjacency_)
-    assert one.adjacency_.any()
+    assert one.adjacency_[0, 1]

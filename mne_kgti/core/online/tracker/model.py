@@ -15,11 +15,12 @@ from ..learner import Settings, patience
 from .basis import Basis, filtered, inverse, lag_edges, own_order
 from .cleaner import Cleaner, known_lines
 from .guard import Guard
-from .nodes import Nodes, count_modes
+from .nodes import Nodes, count_modes, to_reference
 from .timer import LATENCY, Timer
 from .update import Weights, predicted
 
 GUARD_MEMORY = 5  # the guard is the weaker test, so it remembers this much longer
+NEW_TIMING = 0.25  # samples of delay, which is more than a remeasurement moves it
 
 _LINE_SAMPLES = 4096  # in which mains lines are sought
 _ROWS = 512  # of a design at a time, to bound the memory
@@ -93,11 +94,12 @@ class Model:
 
         timer = Timer.empty() if old is None else old.timer
         if settings.timed:
-            timer = timer.calibrated(
-                x[:, -len(ages) :], runs(ages > ringing), live & ~settings.reference
-            )
+            recent, eeg = x[:, -len(ages) :], to_reference(settings, x, live)
+            timer = timer.calibrated(settings, recent, runs(ages > ringing), live, eeg)
         x = timer.apply(x)
-        if np.isin(new, MAINS).any():  # what was learnt under hum is void
+        # What was learnt before hum or a scanning amplifier was noticed is void.
+        scanned = old is not None and timer.spread > old.timer.spread + NEW_TIMING
+        if scanned or np.isin(new, MAINS).any():
             old = None
         n_modes = count_modes(settings)
         edges = lag_edges(settings, n_modes) if old is None else old.basis.edges
