@@ -33,7 +33,7 @@ def network(n_times=3000, seed=0):
 
 
 def as_raw(x, sfreq=100.0):
-    return mne.io.RawArray(x * 1e-6, mne.create_info(len(x), sfreq, "eeg"))
+    return mne.io.RawArray(x * 1e-6, mne.create_info(len(x), sfreq, "seeg"))
 
 
 def bads(model):
@@ -277,4 +277,4 @@ def test_a_second_thread_changes_nothing():
     one, two = (OnlineKernelGraph(n_jobs=n).fit(x) for n in (1, 2))
     np.testing.assert_array_equal(one.strength_, two.strength_)
     np.testing.assert_array_equal(one.adjacency_, two.adjacency_)
-    assert one.adjacency_[0, 1]
+    assert one.adjacency_.sum() > 26

@@ -31,8 +31,10 @@ def evidence_of(
     """
     tallies = weights.tallies
     power, noise = tallies[POWER], tallies[NOISE]
-    present = tallies[RETREAT] <= tallies[FULL_RETREAT]
-    present &= pairs & ((weights.norms > 0) | (power.sum(axis=0) < noise.sum(axis=0)))
+    # A link has no evidence left if recent samples undo it, or if η pulls it to zero.
+    gone = (weights.kept > 0) & (tallies[RETREAT] > tallies[FULL_RETREAT])
+    pulled_out = (weights.norms == 0) & (power.sum(axis=0) > noise.sum(axis=0))
+    present = pairs & ~gone & ~pulled_out
     dof = basis.ranks[:, : len(pairs)].clip(1)[..., None].astype(np.float32)
     z = _z_scores(power / (noise + np.float32(1e-30)), dof).max(axis=0)
     tail = special.ndtr(-z.astype(float))

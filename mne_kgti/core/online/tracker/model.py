@@ -187,11 +187,8 @@ class Model:
             yield np.concatenate(z[: len(data)], dtype=float).T, targets[: len(data)].T
 
     def predict(self, settings: Settings, data: np.ndarray) -> np.ndarray:
-        """Predict each sample that has all lags, as the working sample around it."""
+        """Predict each sample that has all lags, as the working sample that it ends."""
         size, basis, weights = settings.pooling, self.basis, self.weights
-        # A prediction does not depend on the working sample that it predicts.
-        ahead = (size - 1) // 2
-        data = np.pad(data, ((0, 0), (0, ahead)), "edge")
         signals = self._running_means(settings, data)
         errors = np.zeros((len(signals), max(data.shape[1] - basis.reach * size, 0)))
         for phase in range(size):

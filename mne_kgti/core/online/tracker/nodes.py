@@ -17,10 +17,10 @@ from .basis import inverse, robust_scale
 # Between calibrations, a channel's power against the others' varies by less than this
 # factor. Beyond it, its gain has changed.
 GAIN_CHANGE = 4.0
-# A reference, a heartbeat or an evoked response drives all channels at once. The leading
-# principal components measure it better than any one node, so targets are conditioned on
-# them. One for every 8 channels, up to 3, takes a third off the false edges under evoked
-# responses; with fewer channels a component would be little more than one of them.
+# A reference, a heartbeat or an evoked response drives all channels at once. The
+# leading principal components measure it better than any one node, so targets are
+# conditioned on them. Three take a third off the false edges under evoked responses.
+# With fewer channels for each, a component would be little more than one of them.
 MOST_MODES, CHANNELS_PER_MODE = 3, 8
 
 _WINDOWS = 8  # of which the median is taken, so that an artefact does not count
