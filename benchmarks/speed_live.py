@@ -41,7 +41,7 @@ def follow(source, **options):
 
 def main():
     mne.set_log_level("warning")
-    follow(recording(4, 250, 12), sfreq=250)  # compiles
+    follow(recording(8, 250, 40), sfreq=250)  # compiles
     print("channels  rate  chunks  x real time  longest wait (ms)  edges")
     for n, sfreq, seconds in ((64, 1000, 120), (306, 250, 60)):
         x, info = recording(n, sfreq, seconds), mne.create_info(n, sfreq, "eeg")

@@ -64,6 +64,21 @@ assert last.attrs["stable"] and last.attrs["time"] < 60
 # sphinx_gallery_end_ignore
 
 # %%
+# How sure is an edge?
+# --------------------
+# The running model gives p-values too, and each pair's floor: the strength that
+# imperfect measurement of the other links could make there.
+
+pvalue, floor = stream.model.get_connectivity(["pvalue", "floor"])
+found = last.get_data() > 0
+print(f"The least certain edge has p = {pvalue.get_data()[found].max():.1g}")
+margin = last.get_data()[found] - floor.get_data()[found]
+print(f"The closest to its floor is {margin.min():.2f} SD above it")
+# sphinx_gallery_start_ignore
+assert margin.min() > 0
+# sphinx_gallery_end_ignore
+
+# %%
 # Pause and resume
 # ----------------
 # A checkpoint holds the whole state of the model, so it can go on in another process.

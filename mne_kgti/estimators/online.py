@@ -45,26 +45,29 @@ class OnlineKernelGraph(BaseGraph):
         The step μ of a target. By default it is normalised, between 0 and 1, and None
         takes it from ``memory``. With ``algorithm="paper"`` it is the paper's.
     sparsity : float | None
-        The pull η of each source's coefficients towards zero. None takes a fifth of
-        the strongest link into the target; with ``algorithm="paper"``, 0.
+        The pull η of each source's coefficients towards zero. None takes the norm that
+        chance gives to each pair; with ``algorithm="paper"``, 0.
     threshold : float | None
         The least strength τ of an edge into a target. None tests each edge on the data;
         with ``algorithm="paper"`` it takes 0.3 of the largest strength.
     n_lags : int | None
         How many samples L of a source are used. None covers 50 ms, and at least five.
     instantaneous : bool
-        Whether these begin at lag 0, in place of lag 1.
+        Whether these begin at lag 0, in place of lag 1. The channels are then not
+        unmixed, since that would remove all dependence at lag 0.
     memory : float | None
         The seconds in which old evidence fades to 1/e. None takes 6 s, and at least
         1500 samples; with ``algorithm="paper"`` nothing fades.
     algorithm : "whitened" | "paper"
-        The first cleans the signals, takes out each target's own past, whitens each
-        source's features and normalises the step. The second does none of that.
+        The first cleans and unmixes the signals as :class:`KernelGraph` does, takes out
+        each target's own past, whitens each source's features, and tests each edge. It
+        also gives the measures ``"pvalue"``, ``"floor"`` and ``"flow"``. The second
+        does none of that.
     history : int | None
         Keep a snapshot of the strengths every this many samples.
     n_jobs : int | None
-        The number of threads. None uses every core; the default algorithm uses two
-        at most.
+        The number of threads. None uses every core. The default algorithm uses one
+        for up to 100 channels.
 
     Attributes
     ----------

@@ -150,7 +150,8 @@ def kernel_connectivity_stream(
     estimator : OnlineKernelGraph | None
         The settings. None is ``OnlineKernelGraph()``. It is not altered.
     measure : str | list of str
-        ``"edges"``, ``"adjacency"`` or ``"strength"``. A list gives lists.
+        ``"edges"``, ``"adjacency"`` or ``"strength"``; unless it is the paper's
+        algorithm, also ``"pvalue"``, ``"floor"`` or ``"flow"``. A list gives lists.
     picks : str | array-like | slice | None
         The channels, as in MNE. None takes all data channels.
     every : float

@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import __version__
 from ..core.online.paper.algorithm import SHARE_OF_LARGEST
+from ..core.online.tracker.nodes import CHANNELS_PER_MODE, MOST_MODES
 from ..core.online.tracker.update import ALPHA
 from ..estimators.containers import stored
 
@@ -161,6 +162,12 @@ def _online_text(
             "It was learnt in one pass of normalised LMS on whitened features, given "
             "the target's own past."
         ]
+        if not first_release:
+            text.append(
+                "Cleaning, unmixing and features were calibrated on past samples only. "
+                f"With {CHANNELS_PER_MODE} channels or more, targets were also "
+                f"conditioned on up to {MOST_MODES} leading principal components."
+            )
     if options["threshold"] is not None:
         text.append(f"An edge had a norm of at least {said['threshold']}, untested.")
     elif paper:

@@ -88,10 +88,10 @@ def test_a_scanning_amplifier_makes_no_edges(kind):
     x = fft.irfft(fft.rfft(x) * np.exp(2j * np.pi * late * fft.rfftfreq(10_000)))
     x = mne.filter.filter_data(x, 100.0, None, 40)
     # An array is taken as meant, and so shows what the amplifier does.
-    assert len(edges(OnlineKernelGraph(memory=60).fit(x, sfreq=100))) > 10
+    assert len(edges(OnlineKernelGraph(memory=60).fit(x, sfreq=100))) >= 5
     model = OnlineKernelGraph(memory=60).fit(as_raw(x, kind=kind))
     assert "timing" in steps(model)
-    assert len(edges(model)) <= 2
+    assert edges(model) == []
 
 
 def test_pvalue_floor_and_flow():
