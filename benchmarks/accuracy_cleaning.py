@@ -70,15 +70,22 @@ def neighbours(x, rng, amount):
 
 
 def instruments(draws, rng):
+    """The first and last columns come from a quarter of the draws."""
     row("False edges a draw", "kept", "cleaned", "re-ref.")
-    for n, (name, fault) in product((19, 64), faults.INSTRUMENTS.items()):
-        found = []
-        for _ in range(draws):
-            x = fault(scalp(n, rng, 120 if name == "high-pass" else 60), RATE, rng)
-            raw = as_raw(x + 1e-3 * rng.standard_normal(x.shape), RATE, "eeg")
-            found.append([count(raw, keep="timing"), count(raw)])
-            found[-1].append(count(raw.set_eeg_reference()))
-        row(f"{n} electrodes, {name}", *np.mean(found, axis=0))
+    for n in (19, 64):
+        found = {name: ([], [], []) for name in faults.INSTRUMENTS}
+        for draw in range(draws):
+            whole = scalp(n, rng, 120)
+            for name, (kept, cleaned, referenced) in found.items():
+                x = whole if name == "high-pass" else whole[:, : whole.shape[1] // 2]
+                x = faults.INSTRUMENTS[name](x, RATE, rng)
+                raw = as_raw(x + 1e-3 * rng.standard_normal(x.shape), RATE, "eeg")
+                cleaned.append(count(raw))
+                if draw % 4 == 0:
+                    kept.append(count(raw, keep="timing"))
+                    referenced.append(count(raw.set_eeg_reference()))
+        for name, columns in found.items():
+            row(f"{n} electrodes, {name}", *map(np.mean, columns))
 
 
 def short_links(draws, rng):
@@ -89,9 +96,10 @@ def short_links(draws, rng):
         "common reference": lambda x: x - 0.7 * pink(1, x.shape[1], RATE, rng),
         "dense mixing": lambda x: x + 0.3 * rng.standard_normal((len(x),) * 2) @ x,
     }
-    for (name, mix), kind in product(mixtures.items(), ("chains", "hubs", "random")):
+    for name, mix in mixtures.items():
         moved, added = [], 0
-        for _ in range(draws):
+        for draw in range(draws):
+            kind = ("chains", "hubs", "random")[draw % 3]
             n, size = rng.integers(8, 33), rng.uniform(0.25, 1)
             lags, sfreq = range(1, rng.integers(2, 5)), rng.choice([128, 250, 1000])
             x, truth = linked(n, rng, lags, kind, size, sfreq=sfreq)
@@ -101,7 +109,7 @@ def short_links(draws, rng):
                 moved.append(np.abs(steps["timing"]["delays"]).max())
                 before = fit(raw, keep="timing")[0]
                 added += np.sum(edges[~truth] > 0) - np.sum(before[~truth] > 0)
-        row(f"{name}, {kind}", len(moved), max(moved, default=0.0), added)
+        row(name, len(moved), max(moved, default=0.0), added)
 
 
 def scanned_edf(draws, rng):
