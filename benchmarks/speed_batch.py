@@ -5,6 +5,7 @@ The table "peers" needs tigramite; "sizes" writes 1.7 GB to a temporary folder.
 """
 
 import io
+import json
 import os
 import subprocess
 import sys
@@ -17,13 +18,11 @@ import mne
 import numpy as np
 from cases import as_raw, best_time, clips, run_tables
 from mne_connectivity import vector_auto_regression
-from peers import pcmci_edges
+from peers import granger_edges, pcmci_edges
 from scipy import signal
 from threadpoolctl import threadpool_limits
 
 import mne_kgti as kg
-from mne_kgti.core import features, resources
-from mne_kgti.core.batch import correlation, leakage
 
 
 def scalp(n_channels, n_times, sfreq, rng):
@@ -50,63 +49,46 @@ def var_time(raw, n_lags, repeats):
 
 
 def peers(repeats, rng):
-    long = {
-        "real EEG": scalp(64, 75000, 250, rng),
-        "nonlinear VAR": kg.simulation.nonlinear_var(
-            64, 75000, 128, sfreq=250, rng=rng
-        )[0].get_data(),
-    }
+    edf = mne.io.read_raw(kg.datasets.fetch_edf(), preload=True)
     cases = [
-        (f"64 x 5 min, {k}", as_raw(x, 250.0, "eeg"), None) for k, x in long.items()
+        ("The EDF", edf, None),
+        (
+            "64 x 5 min of dense EEG",
+            as_raw(scalp(64, 75000, 250, rng), 250.0, "eeg"),
+            None,
+        ),
+        *(
+            (f"Seizure {i}, 5 lags", as_raw(clips("ictal")[i - 1], 400.0, "ecog"), 5)
+            for i in (2, 3, 7)
+        ),
     ]
-    for seizure in (2, 3, 7):
-        raw = as_raw(clips("ictal")[seizure - 1], 400.0, "ecog")
-        cases.append((f"seizure {seizure}, 5 lags", raw, 5))
     for name, raw, n_lags in cases:
-        peer = var_time(raw, n_lags or 13, repeats)
+        lags = n_lags or int(np.ceil(0.05 * raw.info["sfreq"]))
+        peer = var_time(raw, lags, repeats)
+        plain = best_time(granger_edges, raw.get_data(), lags, repeats=repeats)
+        time.sleep(0.5)
         ours = best_time(
-            kg.kernel_connectivity, raw, n_lags=n_lags, repeats=repeats + 1
+            kg.kernel_connectivity, raw, n_lags=n_lags, repeats=2 * repeats
         )
         print(
-            f"{name:28} {ours:.2f} s, vector_auto_regression {peer:.2f} s: "
-            f"{ours / peer:.2f}x its time"
+            f"{name:24} {ours:.3f} s; vector_auto_regression {peer:.3f} s "
+            f"({ours / peer:.2f}x); NumPy Granger test {plain:.3f} s "
+            f"({ours / plain:.2f}x)"
         )
-    raw = kg.simulation.nonlinear_var(rng=rng)[0]
+    raw = kg.simulation.nonlinear_var(n_nodes=20, n_times=2000, n_edges=40, rng=rng)[0]
     peer = best_time(pcmci_edges, raw.get_data(), 5, repeats=1)
-    ours = best_time(kg.kernel_connectivity, raw, n_lags=5, repeats=5 * repeats)
-    print(
-        f"{'20 x 2000, 5 lags':28} {ours:.3f} s, PCMCI {peer:.1f} s: "
-        f"{peer / ours:.0f}x faster"
-    )
-
-
-def kernels(repeats, rng):
-    n, n_times, n_lags, threads = 64, 75000, 13, resources.count_threads(None)
-    square = np.ones((2000, 2000), np.float32)
-    peak = 2 * 2000**3 / best_time(np.matmul, square, square, repeats=repeats)
+    plain = best_time(granger_edges, raw.get_data(), 5, repeats=repeats)
     time.sleep(0.5)
-    x = rng.standard_normal((n, n_times))
-    codes = features.encode(x)
-    table = features.learn_table(codes, [features.Kernel("gaussian", 1.0, 0.8)])
-    signals = features.Signals(x, codes, table, np.array([[0, n_times]]))
-    rows, series = np.array([[30, n_times]]), signals.series()
-    jobs = {
-        "cross-correlations": (
-            8 * 97 / 162 * (4 * n) ** 2 * n_times,
-            lambda: correlation.correlate(
-                signals, series, rows, 30, np.float32, threads
-            ),
-        ),
-        "leakage guard": (
-            10 * n_lags * n**2 * n_times,
-            lambda: leakage.lagged_asymmetry(signals, n, n_lags, 30, threads),
-        ),
-    }
-    print(f"Single-precision matrix product: {peak / 1e9:.0f} GFLOP/s")
-    for name, (flops, job) in jobs.items():
-        with resources.blas_threads(1):
-            rate = flops / best_time(job, repeats=repeats + 1)
-        print(f"{name:20} {rate / 1e9:.0f} GFLOP/s, {rate / peak:.0%} of it")
+    ours = best_time(kg.kernel_connectivity, raw, n_lags=5, repeats=10 * repeats)
+    print(
+        f"{'20 x 2000, 5 lags':24} {ours:.3f} s; PCMCI {peer:.1f} s ({peer / ours:.0f} "
+        f"times as long); NumPy Granger test {plain:.3f} s"
+    )
+    meg = as_raw(scalp(306, 1000, 1000, rng), 1000.0, "mag")
+    print(
+        "1 s of 306 channels: "
+        f"{best_time(kg.kernel_connectivity, meg, repeats=repeats):.2f} s"
+    )
 
 
 def run_python(code, **environment):
@@ -136,29 +118,43 @@ print(f"{{speed:.1f}}x real time, {{int(peak) * 1024 / 1e9:.2f}} GB")
             )
 
 
-def scaling(repeats, rng):
-    def seconds(n, n_times):
-        raw = as_raw(scalp(n, n_times, 250, rng), 250.0, "eeg")
-        return best_time(kg.kernel_connectivity, raw, repeats=repeats)
+PARTS = """
+import json, time, mne, numpy as np, mne_kgti as kg
+mne.set_log_level("error")
+clips = kg.datasets.load_kramer()["seizure == 3"]
+seizure = mne.io.RawArray(np.hstack(clips.get_data()), clips.info)
+jobs = {"Seizure windows": lambda: kg.kernel_connectivity_windows(seizure, window=2)}
+for name, raw in {
+    "16 x 60 s": kg.datasets.read_eea(kg.datasets.fetch_msu()["healthy"][0]),
+    "EDF": mne.io.read_raw(kg.datasets.fetch_edf(), preload=True),
+}.items():
+    kg.kernel_connectivity(raw)
+    epochs = mne.make_fixed_length_epochs(raw, raw.times[-1] / 12.01, preload=True)
+    epochs.events[::2, 2], epochs.event_id = 2, dict(a=1, b=2)
+    jobs[name + ", 12 epochs"] = lambda e=epochs: kg.kernel_connectivity(
+        e, average=False)
+    jobs[name + ", compare_conditions"] = lambda e=epochs: kg.stats.compare_conditions(
+        e, "a", "b", rng=0)
+    jobs[name + ", reliability"] = lambda r=raw: kg.stats.reliability(r, rng=0)
+kg.stats.to_dataframe(kg.kernel_connectivity(seizure, tmax=3))
+for name, job in jobs.items():
+    start = time.perf_counter()
+    job()
+    jobs[name] = time.perf_counter() - start
+print(json.dumps(jobs))
+"""
 
-    base = seconds(32, 30000)
-    print(f"Ten times the samples: {seconds(32, 300000) / base:.1f}x the time")
-    print(f"Twice the channels: {seconds(64, 30000) / base:.1f}x the time")
-    raw = as_raw(scalp(32, 60000, 1000, rng), 1000.0, "eeg")
-    shared = best_time(
-        kg.kernel_connectivity_windows, raw, window=20, step=2, repeats=repeats
-    )
-    alone = sum(
-        best_time(
-            kg.kernel_connectivity,
-            raw,
-            tmin=start,
-            tmax=start + 19.999,
-            repeats=repeats,
+
+def first_release(repeats, rng):
+    """Time the calls that fit many parts, here and in version 0.1.0 from git."""
+    with tempfile.TemporaryDirectory() as folder:
+        archive = subprocess.check_output(["git", "archive", "05a7fa4", "mne_kgti"])
+        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        old = json.loads(run_python(PARTS, PYTHONPATH=folder, PYTHONSAFEPATH="1"))
+    for name, new in json.loads(run_python(PARTS)).items():
+        print(
+            f"{name:32} {new:.2f} s; 0.1.0 {old[name]:.2f} s ({old[name] / new:.1f}x)"
         )
-        for start in range(0, 41, 2)
-    )
-    print(f"21 windows that overlap by 90%: {shared / alone:.2f}x separate fits")
 
 
 def start_up(repeats, rng):
@@ -190,4 +186,4 @@ print(f"{{times[0] - times[1]:.1f}} s")
 
 
 if __name__ == "__main__":
-    run_tables([peers, kernels, sizes, scaling, start_up], draws=3)
+    run_tables([peers, first_release, sizes, start_up], draws=3)

@@ -27,7 +27,7 @@ SHARING = 0.002  # the mixing from which a pair shares a signal in full
 LONGEST_PATH = 3  # each further node makes a path PATH times weaker still
 
 # The guard can only raise a p-value, so it is not worked out above this one.
-GUARDED = 0.1
+GUARDED = 0.05
 
 
 class Evidence(NamedTuple):

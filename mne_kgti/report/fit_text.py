@@ -21,7 +21,10 @@ _FLOOR = (
     "by leakage between channels, by a path through a third node, or as an echo of "
     "the reverse link."
 )
-_DISCOVERIES = "Edges were chosen at a false discovery rate of {:g} (Benjamini and Hochberg, 1995)."
+_DISCOVERIES = (
+    "Edges were chosen at a false discovery rate of {:g} "
+    "(Benjamini and Hochberg, 1995)."
+)
 _FLOW = (
     "Flow is each pair's net Granger causality less its value with time reversed "
     "(Haufe et al., 2013), plus its net nonlinear strength, shared among nodes that "

@@ -1,25 +1,47 @@
-"""Cross-correlations of many series at a few lags, by block FFT."""
+"""Cross-correlations of many series at a few lags, through short Fourier transforms.
+
+Blocks are short and series are many, so every step is a real matrix product: the
+transforms, the products of the spectra, and the few lags of the inverse transform.
+"""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
-from scipy import fft
 
 from ..resources import thread_map
 
-# These set only the speed and the memory. A chunk of blocks costs one inverse
-# transform, and a tile of series stays in the cache.
-_CHUNK_VALUES, _FEWEST_BLOCKS = 2**23, 128
-_TILE = 32
+# A chunk of blocks costs one inverse transform, and a tile of series is one task.
+_CHUNK_VALUES, _FEWEST_BLOCKS = 2**23, 192
+_TILE, _READ_VALUES = 128, 2**17
 
 Reader = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
-def _block_size(rows: np.ndarray, depth: int) -> int:
-    """Balance short blocks' overlap against long blocks' inverse transform."""
-    sizes = np.diff(rows).ravel()
-    best = depth + max(depth, min(np.sqrt(sizes.sum() / 2), 8 * depth))
-    return 2 * fft.next_fast_len(int(min(best, sizes.max() + depth) + 1) // 2, True)
+def _block_size(rows: np.ndarray, depth: int, n_now: int, n_past: int) -> int:
+    """Return the odd size of block that takes the fewest operations."""
+    size = 2 * np.rint(depth * np.geomspace(0.6, 6, 16) + 1) + 1
+    lengths, counts = np.unique(np.diff(rows), return_counts=True)
+    n_blocks = counts @ np.ceil(lengths[:, None] / (size - depth))
+    each = size * n_past + (size - depth) * n_now + n_now * n_past
+    return int(size[np.argmin(size * (n_blocks * each + 2 * depth * n_now * n_past))])
+
+
+@lru_cache(maxsize=8)
+def _transforms(size: int, depth: int, dtype: type) -> tuple[np.ndarray, ...]:
+    """Return the matrices U, V and W for which a correlation is W (U a × V b).
+
+    Each frequency takes three real products in place of four, since with spectra p + iq
+    and r + is, the cross-spectrum is (pr + qs) + i((p + q)(r − s) − pr + qs).
+    """
+    angle = 2 * np.pi / size * np.outer(np.arange(1, size // 2 + 1), np.arange(size))
+    real, imag, ones = np.cos(angle), -np.sin(angle), np.ones((1, size))
+    now = np.vstack([ones, real, imag, real + imag])[:, depth:]
+    past = np.vstack([ones, real, imag, real - imag])
+    inverse = np.vstack([ones / 2, real - imag, real + imag, imag])[:, : depth + 1]
+    return tuple(
+        np.array(m, dtype, order="C") for m in (now, past, 2 / size * inverse.T)
+    )
 
 
 def correlate(
@@ -57,51 +79,45 @@ def correlate(
     ----------
     Rader CM (1970). IEEE Trans Audio Electroacoust 18:439.
     """
-    size = _block_size(rows, depth)
-    hop, bins = size - depth, np.arange(size // 2 + 1)
+    size = _block_size(rows, depth, n_now, n_past)
+    hop, (to_now, to_past, inverse) = size - depth, _transforms(size, depth, dtype)
     counts = -((rows[:, 0] - rows[:, 1]) // hop)
     stops = np.repeat(rows[:, 1], counts)
     within = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
     starts = np.repeat(rows[:, 0], counts) + hop * within
-    # Only the first lags of the inverse transform are wanted: a small matrix product.
-    angle = 2 * np.pi / size * np.outer(np.arange(depth + 1), bins)
-    weight = np.where(bins % (size // 2), 2.0, 1.0) / size
-    inverse = np.stack([weight * np.cos(angle), weight * np.sin(angle)], axis=-1)
-    inverse = inverse.reshape(depth + 1, -1).astype(dtype)
+    most = max(_FEWEST_BLOCKS, _CHUNK_VALUES // (n_now * len(to_now)))
+    chunks = np.array_split(np.arange(len(starts)), -(-len(starts) // most))
+    now, past = (
+        np.empty((len(to_now), n, len(chunks[0])), dtype) for n in (n_now, n_past)
+    )
     total = np.zeros((n_now, depth + 1, n_past))
-    tiles = np.array_split(np.arange(n_now), -(-n_now // _TILE))
+
+    def pieces(length: int) -> list[slice]:
+        return [slice(i, min(i + length, n_now)) for i in range(0, n_now, length)]
 
     def add(chunk: np.ndarray) -> None:
-        times = starts[chunk] + np.arange(-depth, hop)[:, None]
-        inside = ((times >= starts[chunk]) & (times < stops[chunk])).astype(dtype)
-        # Real and imaginary parts lie side by side, so real products do the work.
-        now = np.empty((len(bins), n_now, len(chunk)), np.result_type(dtype, 1j))
-        past = np.empty((len(bins), 2, n_past, len(chunk)), now.dtype)
+        times, used = starts[chunk] + np.arange(-depth, hop)[:, None], slice(len(chunk))
+        inside = (times[depth:] < stops[chunk]).astype(dtype)
 
-        def transform(tile: np.ndarray) -> None:
-            for few in np.array_split(tile, max(1, len(tile) * times.size // 2**17)):
-                if len(few) == 0:
-                    continue
-                values = read(few, times.ravel()).astype(dtype, copy=False)
-                values = values.reshape(len(few), *times.shape)
-                first, count = few[0], np.count_nonzero(few < n_past)
-                spectra = fft.rfft(values[:count], axis=1).swapaxes(0, 1)
-                past[:, 0, first : first + count] = spectra
-                np.multiply(spectra, -1j, out=past[:, 1, first : first + count])
-                spectra = fft.rfft(values * inside, axis=1).swapaxes(0, 1)
-                now[:, first : first + len(few)] = spectra
+        def transform(few: slice) -> None:
+            values = read(np.arange(few.start, few.stop), times.ravel())
+            values = values.astype(dtype, copy=False).reshape(-1, *times.shape)
+            out = past[:, few, used].swapaxes(0, 1)
+            np.matmul(to_past, values[: len(out)], out=out)
+            values[:, depth:] *= inside
+            np.matmul(to_now, values[:, depth:], out=now[:, few, used].swapaxes(0, 1))
 
-        def multiply(tile: np.ndarray) -> None:
-            own = slice(tile[0], tile[-1] + 1)
-            right = past.view(dtype).reshape(len(bins), 2 * n_past, -1)
-            cross = np.empty((len(tile), len(bins), 2 * n_past), dtype)
-            np.matmul(now[:, own].view(dtype), right.mT, out=cross.swapaxes(0, 1))
-            total[own] += inverse @ cross.reshape(len(tile), -1, n_past)
+        def multiply(tile: slice) -> None:
+            cross = np.empty((tile.stop - tile.start, len(to_now), n_past), dtype)
+            np.matmul(now[:, tile, used], past[..., used].mT, out=cross.swapaxes(0, 1))
+            total[tile] += inverse @ cross
 
-        for step in (transform, multiply):
-            list(thread_map(step, tiles, n_threads))
+        list(
+            thread_map(transform, pieces(max(1, _READ_VALUES // times.size)), n_threads)
+        )
+        n_tiles = 2 * -(-n_now // (2 * _TILE))
+        list(thread_map(multiply, pieces(-(-n_now // n_tiles)), n_threads))
 
-    most = max(_FEWEST_BLOCKS, _CHUNK_VALUES // (n_now * len(bins)))
-    for chunk in np.array_split(np.arange(len(starts)), -(-len(starts) // most)):
+    for chunk in chunks:
         add(chunk)
     return total
