@@ -2,93 +2,100 @@
 Source space
 ============
 
-To say that one *region* drives another, estimate the sources first and fit the graph
-between them. We do so on a spherical head, where the answer is known.
+To say that one *place* drives another, find the places that interact and fit the graph
+between those. We do so on a simulated cortex, where the answer is known, and then on a
+real recording.
 """
 
 # %%
-# Six sources, 64 electrodes
-# --------------------------
-# Four links join six dipoles. The electrodes record their mixture, with noise at 10 dB.
+# Three links in a whole cortex
+# -----------------------------
+# Six linked patches lie among 500 other sources. The forward model is an analyst's: it
+# has another grid than the simulation, and misses its errors of position and gain.
 
-import mne
-from sklearn.metrics import roc_auc_score
+import json
+
+import numpy as np
+from scipy.spatial.distance import cdist
 
 import mne_kgti as kg
 
-mne.set_log_level("warning")
-
-network = kg.simulation.nonlinear_var(6, 12000, 4, sfreq=200, rng=0)
-raw, truth, sources = kg.simulation.sphere_model(network, return_sources=True, rng=0)
-names = sources.signals.ch_names
+raw, truth, cortex = kg.simulation.cortex_model(3, n_waves=0, rng=0)
+for source, target in np.argwhere(truth):
+    print(f"{cortex.regions[source]} → {cortex.regions[target]}")
 
 # %%
-# The inverse
-# -----------
-# A beamformer gives a time course for each location. Here the locations and the head
-# are exact, which flatters the result. With real data they come from an atlas and an
-# MRI.
+# At the sensors
+# --------------
+# Each end of a link is heard by many electrodes, most of all to either side of it where
+# it lies in a sulcus. An edge between two electrodes is therefore not a link between
+# the cortex under them, and the edges do not count the links.
 
-raw.set_eeg_reference(projection=True)
-epochs = mne.make_fixed_length_epochs(raw, duration=5.0, preload=True)
-filters = mne.beamformer.make_lcmv(
-    epochs.info,
-    sources.forward,
-    data_cov=mne.compute_raw_covariance(raw),
-    noise_cov=sources.noise_cov,
-    pick_ori="max-power",
+sensors = kg.kernel_connectivity(raw, verbose=False)
+kg.viz.plot_graph(sensors, raw.info)
+
+# %%
+# Located first
+# -------------
+# With a forward model the nodes are the places themselves. Each has a position and an
+# uncertainty, in metres.
+
+con = kg.kernel_connectivity_sources(raw, cortex.forward)
+distance = cdist(json.loads(con.attrs["positions"]), cortex.positions)
+for name, error, stated in zip(
+    con.names, distance.min(axis=1), json.loads(con.attrs["uncertainty"]), strict=True
+):
+    print(f"{name}: {1e3 * error:.0f} mm from a patch; stated {1e3 * stated:.0f} mm")
+kg.viz.plot_brain(con)
+# sphinx_gallery_start_ignore
+edges = distance.argmin(axis=1)[np.argwhere(con.get_data("dense"))]
+assert sorted(edges.tolist()) == np.argwhere(truth).tolist()
+assert np.count_nonzero(sensors.get_data()) != truth.sum()
+# sphinx_gallery_end_ignore
+
+# %%
+# Between regions
+# ---------------
+# Places differ between people. With ``labels`` every subject has the same nodes, so the
+# results go straight into :func:`~mne_kgti.stats.compare_groups`. A place near a border
+# may be given to the region next door, and one on the medial wall to none.
+
+regions = kg.kernel_connectivity_sources(
+    raw, cortex.forward, cortex.labels, verbose=False
 )
-estimates = mne.beamformer.apply_lcmv_epochs(epochs, filters, return_generator=True)
-time_courses = (estimate.data for estimate in estimates)
+kg.viz.plot_circle(regions)
 
 # %%
-# With cortical labels, that last line becomes the following. Keep the sign of the
-# signals: ``mode="mean_flip"`` does, while the length of a free dipole does not.
-#
-# .. code-block:: python
-#
-#    time_courses = mne.extract_label_time_course(
-#        estimates, labels, src, mode="mean_flip", return_generator=True
-#    )
-#
-# Net flow
-# --------
-# No inverse separates sources fully, and leakage lends strength to pairs that have no
-# link. ``measure="flow"`` keeps the part that changes sign when time is reversed, which
-# leakage does not. It is positive from the leader to the follower.
+# A real recording on a template head
+# -----------------------------------
+# The EEGLAB recording has 30 electrodes and no MRI, so we use the fsaverage head. Its
+# responses to the stimuli and button presses are regressed out first, as always.
 
-flow, strength, edges = kg.kernel_connectivity(
-    time_courses,
-    sfreq=epochs.info["sfreq"],
-    names=names,
-    measure=["flow", "strength", "edges"],
-)
-print(
-    "True links:",
-    [f"{names[s]} → {names[t]}" for s, t in zip(*truth.nonzero(), strict=True)],
-)
-kg.viz.plot_graph(flow)
+raw = kg.datasets.load_eeglab()
+forward, _ = kg.simulation.template_head(raw.info)
+real = kg.kernel_connectivity_sources(raw, forward)
+kg.viz.plot_brain(real)
 
 # %%
-# Summed over each node's partners, flow tells senders from receivers.
+# Thirty electrodes hold only so many places, and the log says that the search stopped
+# before it reached chance: these are the clearest, not all. To see how far to trust
+# them, locate each half of the recording alone.
 
-kg.viz.plot_flow(flow)
-
-# %%
-# How well are the links ranked?
-# ------------------------------
-# An AUROC of 1 puts every true link above every other pair. This is one draw;
-# :doc:`../accuracy` has many.
-
-pairs = kg.stats.to_dataframe([flow, strength, edges])
-linked = [
-    truth[names.index(s), names.index(t)]
-    for s, t in pairs[["source", "target"]].to_numpy()
+halves = [
+    kg.kernel_connectivity_sources(raw, forward, **half, verbose=False)
+    for half in (dict(tmax=119), dict(tmin=119))
 ]
-for measure in ("flow", "strength"):
-    print(f"AUROC of {measure}: {roc_auc_score(linked, pairs[measure]):.2f}")
-print(f"EIER of the tested edges: {kg.metrics.eier(edges, truth):.1f}%")
+apart = cdist(*(json.loads(half.attrs["positions"]) for half in halves)).min(axis=1)
+print(f"Median distance to a place of the other half: {1e3 * np.median(apart):.0f} mm")
+print(
+    f"Median uncertainty: {1e3 * np.median(json.loads(real.attrs['uncertainty'])):.0f} mm"
+)
+# sphinx_gallery_start_ignore
+assert "before it reached chance" in real.attrs["diagnostics"]
+assert np.median(apart) < 0.035
+# sphinx_gallery_end_ignore
 
 # %%
-# Flow is a net quantity, so two equal links in opposite directions cancel. It ranks
-# pairs and does not test them: report it beside the tested edges.
+# Such positions name a part of a lobe, not a gyrus. A short edge may be a wave that
+# crosses the cortex, and no pathway. :doc:`../sources` has the method and its measured
+# limits.

@@ -9,9 +9,9 @@ _ADDED = ("strength", "asymmetry", "flow", "floor", "mixing")
 
 
 def homes(weights: np.ndarray, members: np.ndarray) -> np.ndarray:
-    """Return the likeliest region of each place, or -1 if that is none of them."""
-    outside = weights @ ~members.any(axis=0)
-    return np.column_stack([outside, weights @ members.T]).argmax(axis=1) - 1
+    """Return the likeliest region of each place, or -1 if it is likelier in none."""
+    inside = weights @ members.any(axis=0) >= 0.5
+    return np.where(inside, (weights @ members.T).argmax(axis=1), -1)
 
 
 def between_regions(
