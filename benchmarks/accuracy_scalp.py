@@ -6,8 +6,6 @@ Usage: python benchmarks/accuracy_scalp.py [draws] [seed] [table ...]
 import mne
 import numpy as np
 from cases import as_raw, independent, null_case, run_tables, score
-from mne_connectivity import phase_slope_index, spectral_connectivity_epochs
-from sklearn.metrics import roc_auc_score
 
 import mne_kgti as kg
 from mne_kgti import simulation as sim
@@ -39,63 +37,6 @@ def ghosts(draws, rng):
         print(
             f"{name:18} default {score(pairs['auto'])}   "
             f"unmix=False {score(pairs[False])}"
-        )
-
-
-def beamform(raw, sources):
-    """Return the time course at each source's position, by an LCMV beamformer."""
-    raw = raw.copy().set_eeg_reference(projection=True)
-    filters = mne.beamformer.make_lcmv(
-        raw.info,
-        sources.forward,
-        mne.compute_raw_covariance(raw),
-        noise_cov=sources.noise_cov,
-        pick_ori="max-power",
-    )
-    return mne.beamformer.apply_lcmv_raw(raw, filters).data
-
-
-def peer_scores(x, sfreq):
-    epochs = mne.make_fixed_length_epochs(as_raw(x, sfreq), 2.0, preload=True)
-    upper = np.triu_indices(len(x), 1)
-    forth, back = (
-        tuple(i[:, None] for i in upper),
-        tuple(i[:, None] for i in upper[::-1]),
-    )
-
-    def net(method):
-        values = [
-            spectral_connectivity_epochs(
-                epochs, method=method, indices=pairs, gc_n_lags=10
-            )
-            for pairs in (forth, back)
-        ]
-        return (values[0].get_data() - values[1].get_data()).mean(axis=1)
-
-    slope = phase_slope_index(epochs, indices=upper).get_data()[:, 0]
-    for values in (net("gc") - net("gc_tr"), slope):
-        matrix = np.zeros((len(x), len(x)))
-        matrix[upper] = values
-        yield matrix - matrix.T
-
-
-def sources(draws, rng):
-    print("Six sources at 64 electrodes, 10 dB, beamformed: mean AUROC")
-    for shape in (sim.SHAPES, "linear"):
-        rows = []
-        for _ in range(draws):
-            network = sim.nonlinear_var(6, 12000, 4, sfreq=200, shape=shape, rng=rng)
-            raw, truth, found = sim.sphere_model(network, return_sources=True, rng=rng)
-            x = beamform(raw, found)
-            ours = kg.kernel_connectivity(x, sfreq=200, measure=["flow", "strength"])
-            ranks = [*(con.get_data("dense") for con in ours), *peer_scores(x, 200.0)]
-            rows.append(
-                [roc_auc_score(off_diagonal(truth), off_diagonal(r)) for r in ranks]
-            )
-        text = "flow {:.3f}, strength {:.3f}, reversed Granger {:.3f}, PSI {:.3f}"
-        print(
-            "linear" if shape == "linear" else "mixed ",
-            text.format(*np.mean(rows, axis=0)),
         )
 
 
@@ -194,4 +135,4 @@ def jitter(draws, rng):
 
 
 if __name__ == "__main__":
-    run_tables([ghosts, sources, preprocessing, bands, direction, jitter], draws=20)
+    run_tables([ghosts, preprocessing, bands, direction, jitter], draws=20)

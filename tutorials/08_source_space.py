@@ -87,9 +87,8 @@ halves = [
 ]
 apart = cdist(*(json.loads(half.attrs["positions"]) for half in halves)).min(axis=1)
 print(f"Median distance to a place of the other half: {1e3 * np.median(apart):.0f} mm")
-print(
-    f"Median uncertainty: {1e3 * np.median(json.loads(real.attrs['uncertainty'])):.0f} mm"
-)
+stated = json.loads(real.attrs["uncertainty"])
+print(f"Median uncertainty: {1e3 * np.median(stated):.0f} mm")
 # sphinx_gallery_start_ignore
 assert "before it reached chance" in real.attrs["diagnostics"]
 assert np.median(apart) < 0.035

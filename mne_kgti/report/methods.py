@@ -105,8 +105,10 @@ def _data_text(results: list[Any]) -> str:
         step if count == len(results) else f"In some recordings: {step}"
         for step, count in steps.items()
     ]
+    located = stored(results[0], "diagnostics").get("located")
+    nodes = {None: "channels", True: "located places", False: "regions"}[located]
     opening = (
-        f"Directed graphs over {_span(good, 'd')} channels were estimated from "
+        f"Directed graphs over {_span(good, 'd')} {nodes} were estimated from "
         f"{_span(samples, ',d')} samples{rate}."
     )
     return " ".join([opening, *done])
