@@ -70,7 +70,7 @@ def neighbours(x, rng, amount):
 
 
 def instruments(draws, rng):
-    """The first and last columns come from a quarter of the draws."""
+    # The first and last columns come from a quarter of the draws.
     row("False edges a draw", "kept", "cleaned", "re-ref.")
     for n in (19, 64):
         found = {name: ([], [], []) for name in faults.INSTRUMENTS}
