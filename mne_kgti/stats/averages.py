@@ -30,9 +30,11 @@ def _wrap(sample: Sample, summary: Summary, like: Any, measure: str) -> Any:
     for matrix in matrices.values():
         matrix[bad] = matrix[:, bad] = matrix[np.diag_indices(len(bad))] = 0.0
 
-    # A mean keeps the bias of its graphs, so tests need to know their noise.
+    # A mean keeps the bias of its graphs, so tests need to know what makes it.
     noise = float(sample.noise.mean())
-    known = {} if np.isnan(noise) else dict(strength_noise=noise)
+    known: dict[str, Any] = {} if np.isnan(noise) else dict(strength_noise=noise)
+    if spread := float(sample.timing.mean()):
+        known["steps"] = [dict(step="timing", spread=round(spread, 2))]
 
     def graph(layer: Any) -> Graph:
         return Graph(

@@ -37,7 +37,7 @@ def describe_recordings(
         - ``seconds`` of data that were fitted, and ``sfreq``;
         - ``lost``, the share of the samples that were left out or repaired;
         - ``bad_channels``, a count;
-        - ``timing``, the spread of the channels' delays, in milliseconds;
+        - ``timing``, the spread of the channels' delays that were undone, in ms;
         - ``mains``, the line's height above its surroundings, in decibels;
         - ``above_45``, the power from 45 to 95 Hz without the mains, and the power in
           ``delta``, ``theta``, ``alpha``, ``beta`` and ``gamma`` (30 to 45 Hz). Each is

@@ -1,6 +1,6 @@
-"""Notice when cells differ in their amount of data, or in their noise."""
+"""Notice when cells differ in their amount of data, their timing or their noise."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 from mne.utils import warn
@@ -14,15 +14,24 @@ from .sample import Sample
 UNEVEN_NOISE, VERY_UNEVEN_NOISE = 1.25, 2.0
 
 
+def _column(
+    cells: Mapping[str, Sample], contrast: Contrast, values: Iterable[np.ndarray]
+) -> np.ndarray:
+    """Turn a fact of each graph of each cell into a column with a row for each unit."""
+    arrays = []
+    for cell, own in zip(cells.values(), values, strict=True):
+        last = np.ones([len(axis) for axis in cell.axes.values()])
+        arrays.append(np.multiply.outer(cell.units(own), last))
+    rows = contrast(arrays)
+    return rows.reshape(len(rows), -1)[:, :1]
+
+
 def _imbalance(
     cells: Mapping[str, Sample], contrast: Contrast, design: Design, fact: str
 ) -> tuple[np.ndarray, float]:
     """Return the log of a fact for each unit, and its ratio across the effect."""
-    logs = []
-    for cell in cells.values():
-        last = np.ones([len(axis) for axis in cell.axes.values()])
-        logs.append(np.multiply.outer(cell.units(np.log(getattr(cell, fact))), last))
-    column = contrast(logs).reshape(len(design.effect), -1)[:, :1]
+    logs = (np.log(getattr(cell, fact)) for cell in cells.values())
+    column = _column(cells, contrast, logs)
     change = describe(column, design).estimate[0] * design.spread
     return column, float(np.exp(abs(np.nan_to_num(change))))
 
@@ -47,6 +56,32 @@ def allow_for_amount(
         module="mne_kgti",
     )
     return adjusted
+
+
+def allow_for_timing(
+    cells: Mapping[str, Sample], contrast: Contrast, design: Design
+) -> Design:
+    """Adjust for the correction of timing, if it differs across the effect.
+
+    A short or noisy recording shows less of its amplifier's delays, so less is undone,
+    and what stays passes for flow.
+    """
+    spreads = [cell.timing for cell in cells.values()]
+    if not np.ptp(np.concatenate(spreads)):
+        return design
+    column = _column(cells, contrast, spreads)
+    change = describe(column, design)
+    if not (change.low * change.high)[0] > 0 or np.allclose(column, 0):
+        return design
+    warn(
+        "The channels' timing was corrected by different amounts on the two sides of "
+        "the test, which can pass for a difference between graphs. The tests allow for "
+        'that, at a cost in power. If one amplifier made every recording, keep="timing" '
+        "treats them all alike.",
+        module="mne_kgti",
+    )
+    names = ["the correction of timing"]
+    return design.adjust(column, names, centre=design.kind != "mean")
 
 
 def noise_ratio(

@@ -13,7 +13,13 @@ from .comparison import Comparison
 from .components import find_components, forming_threshold
 from .design import Contrast, Design
 from .floor import SENTENCE, shares_above_floor
-from .imbalance import UNEVEN_NOISE, VERY_UNEVEN_NOISE, allow_for_amount, noise_ratio
+from .imbalance import (
+    UNEVEN_NOISE,
+    VERY_UNEVEN_NOISE,
+    allow_for_amount,
+    allow_for_timing,
+    noise_ratio,
+)
 from .permutation import Effect, Tested, describe, permute
 from .sample import Sample, mean_present
 from .table import (
@@ -95,8 +101,9 @@ def run_tests(
     model, ratio = design, 1.0
     if not against_chance:
         ratio = noise_ratio(cells, contrast, design)
+        model = allow_for_timing(cells, contrast, design)
         if keys == ["strength"]:
-            model = allow_for_amount(cells, contrast, design)
+            model = allow_for_amount(cells, contrast, model)
     guarded = len(keys) > 1 and design.kind != "mean"
     deflate = guarded and ratio > VERY_UNEVEN_NOISE
     safeguards = [_DEFLATED] * deflate

@@ -40,6 +40,8 @@ class Sample:
         The share of the median node's variance that is not predicted. NaN if unknown.
     noise : ndarray, shape (n_units,)
         How far chance scatters an unlinked pair's strength. NaN if unknown.
+    timing : ndarray, shape (n_units,)
+        The spread of the delays between channels that were undone, in samples.
     axes : dict of ndarray
         The ``"freqs"`` and ``"times"`` of the last axes, where there are any.
     weights : ndarray | None
@@ -54,6 +56,7 @@ class Sample:
     n_rows: np.ndarray
     unexplained: np.ndarray
     noise: np.ndarray
+    timing: np.ndarray
     axes: dict[str, np.ndarray]
     weights: np.ndarray | None = None
 
@@ -81,6 +84,7 @@ class Sample:
             n_rows=function(self.n_rows),
             unexplained=function(self.unexplained),
             noise=function(self.noise),
+            timing=function(self.timing),
         )
 
 
@@ -259,6 +263,11 @@ def _facts(con: Any) -> tuple[float, float, float, float]:
     return n_samples, n_rows, max(1 - float(np.median(explained)), 1e-16), noise
 
 
+def _timing(con: Any) -> float:
+    steps = stored(con, "diagnostics").get("steps", ())
+    return max((s["spread"] for s in steps if s["step"] == "timing"), default=0.0)
+
+
 def gather(results: Sequence[Any], keys: Sequence[str]) -> Sample:
     """Line up ``keys`` of every graph in ``results``; an epoch counts as a graph."""
     _check_alike(results)
@@ -283,7 +292,7 @@ def gather(results: Sequence[Any], keys: Sequence[str]) -> Sample:
     if all(holds(con, "mixing") and holds(con, "floor") for con in results):
         mixing = np.nan_to_num(mean_present(line_up("mixing"), 0))
         floor = line_up("floor")
-    facts = np.repeat(list(map(_facts, results)), counts, 0).T
+    facts = np.repeat([(*_facts(con), _timing(con)) for con in results], counts, 0).T
     return Sample(
         names, {key: line_up(key) for key in keys}, floor, mixing, *facts, axes
     )

@@ -1,3 +1,5 @@
+import json
+
 import mne_connectivity as mc
 import numpy as np
 import pandas as pd
@@ -157,6 +159,22 @@ def test_covariates_remove_a_confound_and_keep_the_effect(cohort):
     test = kg.stats.correlate_score(everyone, age, covariates=np.arange(50) < 25, rng=0)
     assert found(test) == {(0, 1)}
     assert test.difference[0, 1] == pytest.approx(1 / 200, rel=0.1)
+
+
+def test_an_uneven_correction_of_timing_is_no_difference(cohort):
+    """The delay that stays uncorrected makes a link."""
+    rng, everyone = np.random.default_rng(14), []
+    for spread in rng.uniform(np.repeat([0, 0.2], 15), np.repeat([0.3, 0.5], 15)):
+        (con,) = cohort(rng, 1, {(0, 1): (0.5 - spread) / 4})
+        steps = [dict(step="timing", spread=spread)]
+        con.attrs["diagnostics"] = json.dumps(dict(steps=steps))
+        everyone.append(con)
+    with pytest.warns(RuntimeWarning, match="timing was corrected"):
+        test = kg.stats.compare_groups(everyone[:15], everyone[15:], rng=0)
+    assert not found(test) and test.adjusted_for == ("the correction of timing",)
+    for con in everyone:
+        con.attrs["diagnostics"] = "{}"
+    assert (0, 1) in found(kg.stats.compare_groups(everyone[:15], everyone[15:], rng=0))
 
 
 def test_interaction_ignores_both_main_effects(cohort):
