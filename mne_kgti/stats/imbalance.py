@@ -76,8 +76,7 @@ def allow_for_timing(
     warn(
         "The channels' timing was corrected by different amounts on the two sides of "
         "the test, which can pass for a difference between graphs. The tests allow for "
-        'that, at a cost in power. If one amplifier made every recording, keep="timing" '
-        "treats them all alike.",
+        "that, at a cost in power. Fit equal amounts of data, if they differ.",
         module="mne_kgti",
     )
     names = ["the correction of timing"]
