@@ -38,7 +38,7 @@ class Head(NamedTuple):
 
 
 def _json(points: np.ndarray) -> str:
-    return json.dumps(np.where(np.isnan(points), None, points.round(5)).tolist())
+    return json.dumps(np.ma.masked_invalid(points.round(5)).tolist())  # NaN is null
 
 
 class SourcePipeline(Pipeline):
@@ -116,7 +116,9 @@ class SourcePipeline(Pipeline):
         matrices = dict.fromkeys(measures, empty) | dict(adjacency=empty > 0)
         rate = max(self.rates)
         facts = dict(
-            working_sfreq=rate.sfreq, n_lags=rate.n_lags, reach=rate.n_lags / rate.sfreq
+            working_sfreq=rate.sfreq,
+            n_lags=rate.n_lags,
+            reach=rate.sfreq and rate.n_lags / rate.sfreq,
         )
         return self._wrap(part, [], [], matrices, record(self.steps) | facts)
 
