@@ -50,8 +50,9 @@ assert (others.loc[["alpha", "above_45"], "auc"] > 0.5).all()
 
 # %%
 # The healthy have more alpha power, and a rhythm that stands higher above the noise
-# makes links easier to detect. They also have more power above 45 Hz, where scalp EEG
-# is mostly muscle and amplifier noise. That alone tells the groups apart:
+# makes links easier to detect. More of the delays between their channels could be
+# measured and undone (``timing``). They also have more power above 45 Hz, where scalp
+# EEG is mostly muscle and amplifier noise. That alone tells the groups apart:
 
 is_patient = np.repeat([False, True], [len(healthy), len(patients)])
 
@@ -72,61 +73,38 @@ print(f"AUC of power at 52-63 Hz: {from_noise:.2f}")
 # -------------------------
 # :func:`~mne_kgti.stats.compare_groups` permutes the subjects' unthresholded values. By
 # default an edge must differ in strength and also in its time-reversed asymmetry, which
-# mixing and sensor noise cannot fake. We add both confounds as covariates. Red is
+# mixing and sensor noise cannot fake. We add the confounds as covariates. Red is
 # higher in the healthy group, which is ``a`` in the table.
 
 facts = pd.concat(map(kg.stats.describe_recordings, [healthy, patients]))
-confounds = facts[["alpha", "above_45"]]
+confounds = facts[["alpha", "timing", "above_45"]]
 test = kg.stats.compare_groups(healthy, patients, covariates=confounds, rng=0)
 print(test.table[["a", "b", "effect_size", "pvalue"]].round(3))
 kg.viz.plot_comparison(test, raws[0].info, kind="matrix")
-
-# %%
-# Here is how much the answer depends on the test.
-
-
-def summary(**options):
-    """Compare the groups, and count what is significant."""
-    test = kg.stats.compare_groups(healthy, patients, rng=0, **options)
-    return {
-        "edges": (test.edge_pvalue <= 0.05).sum(),
-        "components": sum(component.pvalue <= 0.05 for component in test.components),
-        "density: g": test.table.loc["density", "effect_size"],
-        "density: p": test.table.loc["density", "pvalue"],
-    }
-
-
-results = {
-    "strength alone": summary(quantity="strength"),
-    "strength alone, adjusted": summary(quantity="strength", covariates=confounds),
-    "default": summary(),
-    "default, adjusted": summary(covariates=confounds),
-}
-print(pd.DataFrame.from_dict(results, orient="index").round(3))
 # sphinx_gallery_start_ignore
-assert results["strength alone"]["edges"] > results["default, adjusted"]["edges"] == 0
+assert test.edge_pvalue.min() > 0.05
 # sphinx_gallery_end_ignore
 
 # %%
-# Strength alone finds edges that differ, but noise and mixing can make those. With the
-# default test and the confounds accounted for, none is left. That does not show the
-# groups to be alike: alpha may be part of the illness, and adjusting for it then
-# removes a real effect. Choose the test before looking, since four tests are four
-# chances, and report the confounds either way.
+# No edge differs. That does not show the groups to be alike: alpha may be part of the
+# illness, and adjusting for it then removes a real effect. Choose the covariates before
+# looking, since each further test is a further chance, and report the confounds either
+# way.
 #
 # Graphs as features
 # ------------------
 # Many small differences can classify where no single edge is significant.
-# :class:`~mne_kgti.GraphFeatures` gives each edge's strength in five bands, and first
-# removes everything above 45 Hz. It fits each recording once, for all the folds.
+# :class:`~mne_kgti.GraphFeatures` gives each pair's strength and flow in five bands,
+# and what it shares at lag 0. It first removes everything above 45 Hz, and it fits each
+# recording once for all the folds.
 
 from_graphs = auc(raws, kg.GraphFeatures())
 print(f"AUC of the graphs: {from_graphs:.2f}")
 # sphinx_gallery_start_ignore
-assert from_graphs > from_noise > 0.8
+assert min(from_graphs, from_noise) > 0.8
 # sphinx_gallery_end_ignore
 
 # %%
-# The graphs classify better than the noise did. But whatever changed the noise between
+# The graphs tell the groups apart without that noise. But whatever changed it between
 # the groups may also act below 45 Hz, so only subjects recorded elsewhere can show that
 # the classifier has learnt the illness.
