@@ -26,6 +26,7 @@ Entries = dict[str, Any]
 
 def _flatten(value: Any, name: str) -> Entries:
     """Return the entries of a value. A tuple's own entry is its length."""
+    parts: dict[Any, Any]
     if isinstance(value, tuple):
         entries, parts = {name: len(value)}, dict(enumerate(value))
     elif is_dataclass(value):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import compress
 from numbers import Integral, Real
 from typing import Any, TypeAlias
@@ -190,10 +191,8 @@ class OnlineOptions:
                 "give several must give the same number."
             )
         rows = zip(*(t.tolist() for t in np.broadcast_arrays(*tables)), strict=True)
-        return [
-            [checked_kernel(*one, in_sd=not literal) for one in zip(*row, strict=True)]
-            for row in rows
-        ]
+        check = partial(checked_kernel, in_sd=not literal)
+        return [[check(*one) for one in zip(*row, strict=True)] for row in rows]
 
     def _steps(self, n_nodes: int, literal: bool) -> np.ndarray:
         if self.step_size is None:

@@ -1,5 +1,6 @@
 """The kernel vector (15) of Algorithm 1, laid out for the inner loops."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -38,7 +39,7 @@ class Columns:
         self._atoms[:, self.index] = atoms.T
         self._births = np.full(self.width, np.inf)
         self._births[self.index] = births
-        self._rates = -np.log2(np.e) / np.where(gaussian, 2 * bandwidth**2, bandwidth)
+        self._rates = -np.log2(math.e) / np.where(gaussian, 2 * bandwidth**2, bandwidth)
         n_lags = settings.n_lags[channel]
         self._table = np.column_stack([channel, n_lags, gaussian, starts, stops])
         self._first = np.flatnonzero(np.diff(channel, prepend=-1))
