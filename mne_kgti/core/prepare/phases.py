@@ -9,7 +9,7 @@ from .cross_spectra import CrossSpectra
 
 # The prior SD of each of `phase_shapes`. Delays spread evenly over a sample have 0.29,
 # and a tolerance of 10% turns the phase of a high-pass by up to 0.1 rad.
-PRIOR = (0.3, 0.1, 0.1, 0.05, 0.05, 0.05, 0.05)
+PRIOR = (0.3, 0.1, 0.1, *[0.05] * 6)
 # Radians. A pair's vote fades once its asymmetry exceeds that of so much phase: the
 # most that two low-passes 5% apart give. A link of 0.25 SD gives twice that.
 TOLERANCE = 0.15
@@ -22,11 +22,11 @@ def phase_shapes(freqs: np.ndarray) -> np.ndarray:
     """Return the (n_shapes, n_freqs) phases of which a channel's own is a sum.
 
     They are a delay of one sample, the mismatches of a low and of a higher high-pass,
-    and four sines that follow that of any low-pass. ``freqs`` are in cycles a sample.
+    and six sines that follow that of any low-pass. ``freqs`` are in cycles a sample.
     """
     corners, turn = np.array([[0.002], [0.012]]), 2 * np.pi * freqs
     high_pass = 2 * corners * freqs / (freqs**2 + corners**2)
-    return np.vstack([turn, high_pass, np.sin(np.arange(1, 5)[:, None] * turn)])
+    return np.vstack([turn, high_pass, np.sin(np.arange(1, 7)[:, None] * turn)])
 
 
 def delays_of(weights: np.ndarray) -> np.ndarray:

@@ -135,6 +135,10 @@ def timing_from_spectra(
     weights, before, after, votes = fit_phases(bands, len(PRIOR), rereferenced)
     support, delays = _support(before, after), delays_of(weights)
     share = min((support - 1) / (SUPPORT - 1), 1.0)
+    # A scan reaches half a recorded sample to each side, and a low-pass under 0.2 of a
+    # working one. Anything further is a source that reaches many channels.
+    if np.abs(delays - np.median(delays)).max() > max(0.65 * ratio, 0.2):
+        share = 0.0
     if share > 0 and np.ptp(delays) > 0.5:
         return Timing(
             share * weights, support, _aliased_from(before, after, bands), rereferenced

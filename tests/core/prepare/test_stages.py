@@ -14,6 +14,7 @@ from mne_kgti.core.prepare.glitches import bridge, find_glitches
 from mne_kgti.core.prepare.heart import find_heartbeats
 from mne_kgti.core.prepare.intervals import intersect
 from mne_kgti.core.prepare.mains import remove_lines
+from mne_kgti.core.prepare.phases import PRIOR
 from mne_kgti.core.prepare.reference import average_reference
 from mne_kgti.core.prepare.spectrum import (
     band_edge,
@@ -179,7 +180,7 @@ def test_no_stage_alters_its_input():
     x, spans = noise(4, 4000), np.array([[0, 1500], [1500, 4000]])
     x += np.tile(noise(4, 100, seed=1), 40)
     x.flags.writeable = False
-    weights = 0.1 * noise(7, 4)
+    weights = 0.1 * noise(len(PRIOR), 4)
     for cleaned in (
         remove_drift(x, spans, 500),
         remove_lines(x, spans, [(50, 0.5)], 250),

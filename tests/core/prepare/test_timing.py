@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import fft, signal
 
+from mne_kgti.core.prepare.phases import PRIOR
 from mne_kgti.core.prepare.timing import Timing, estimate_timing, undo_timing
 
 SIZE = 12000
@@ -42,7 +43,9 @@ def test_a_scan_is_measured_whatever_the_gains(bank, rereferenced):
 
 def test_the_phase_of_unlike_low_passes_is_measured():
     filters = [signal.butter(2, 0.4 * k) for k in np.linspace(0.95, 1.05, 16)]
-    x = [signal.lfilter(*own, row) for own, row in zip(filters, mixed(), strict=True)]
+    # A strong shared source makes the sampling error small beside any misfit of shape.
+    x = mixed() + 5 * sources(1, seed=2)
+    x = [signal.lfilter(*own, row) for own, row in zip(filters, x, strict=True)]
     freqs = np.linspace(0.02, 0.4, 20)
     lags = -np.unwrap([np.angle(signal.freqz(*f, freqs, fs=1)[1]) for f in filters])
     error = estimate_timing(np.array(x), WHOLE).phase(freqs) - (lags - lags.mean(0))
@@ -68,7 +71,7 @@ def test_a_chain_of_short_links_is_no_timing(heard, lags, size):
 
 def test_undoing_gives_the_signals_back_in_every_segment():
     x = signal.sosfilt(signal.butter(8, 0.7, output="sos"), sources(3))
-    weights = np.zeros((7, 3))
+    weights = np.zeros((len(PRIOR), 3))
     weights[0] = -0.5, 0, 0.3
     spans = np.array([[0, 7000], [7000, 7010], [7100, SIZE]])
     late = delayed(x, weights[0])
