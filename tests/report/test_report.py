@@ -51,6 +51,24 @@ def sections(results, **options):
     return texts
 
 
+def test_windows_at_each_frequency_get_their_maps():
+    x = np.random.default_rng(0).normal(size=(3, 2000))
+    x[1] += np.roll(x[0], 2)
+    con = kg.kernel_connectivity_windows(x, sfreq=100, window=20, freqs=[10, 20])
+    report = mne.Report()
+    kg.add_to_report(report, con)
+    page = "".join(report.html)
+    assert "Spectra" in page and "Node course" in page
+
+
+def test_an_empty_graph_says_what_it_could_have_detected():
+    x = np.random.default_rng(0).normal(size=(3, 500))
+    report = mne.Report()
+    kg.add_to_report(report, kg.kernel_connectivity(x, sfreq=100))
+    page = "".join(report.html)
+    assert "Least detectable strength" in page and "without edges" in page
+
+
 def test_one_subject(tmp_path):
     results = []
     for measure in ("pvalue", "edges", "delay"):
