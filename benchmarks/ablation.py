@@ -112,6 +112,7 @@ RULES = {
     "as it is": lambda: [],
     "no leak": lambda: [patch.object(edges, "LEAK", 0.0)],
     "no path": lambda: [patch.object(edges, "PATH", 0.0)],
+    "no siblings": lambda: [patch.object(edges, "SIBLING", 0.0)],
     "no echo": lambda: [patch.object(edges, "echo_share", lambda evidence: 0.0)],
     "no direction in the echo": lambda: without("direction"),
     "no overlap in the echo": lambda: without("overlap"),

@@ -17,8 +17,9 @@ from .jit import compiled_fast
 from .significance import discoveries
 
 # The weights of the floor. benchmarks/ablation.py measures the worth of each.
-LEAK = 1.25  # of what the unmixing moved
-PATH = 0.25  # of the weaker leg of a path through a third node
+LEAK = 1.0  # of what the unmixing moved
+PATH = 0.3  # of the weaker leg of a path through a third node
+SIBLING = 2.0  # of the weaker of two nonlinear links from one mixed parent
 ECHO = 0.05  # of the reverse link, for a pair that shares no signal
 MIXED_ECHO = 2.0  # what sharing a signal adds to that
 WAVE_ECHO = 0.15  # of the reverse flow, through the shape of a shared waveform
@@ -58,6 +59,12 @@ class Evidence(NamedTuple):
     direction: np.ndarray | float = 0.0
     overlap: np.ndarray | float = 1.0
     entry: np.ndarray | float = 0.0
+
+    @property
+    def linear_share(self) -> np.ndarray:
+        """The share of the strength that is linear, and 1 where there is none."""
+        strength = self.strength.clip(0) + 1e-300
+        return np.clip(self.linear, 1e-300, strength) / strength
 
 
 class Floor(NamedTuple):
@@ -149,6 +156,7 @@ def floor_of(
     mixing: np.ndarray,
     echo: np.ndarray | float = ECHO,
     entry: np.ndarray | float = 0.0,
+    linear: np.ndarray | float = 1.0,
 ) -> Floor:
     """Return the strength that imperfect measurement of some links could make.
 
@@ -175,6 +183,11 @@ def floor_of(
     entry : ndarray | float
         Where this is larger, it stands for S as a leg of a path. A parent's children
         stand in for it, and so make its conditional strength look small.
+    linear : ndarray | float
+        The linear share λ of each pair's strength. A nonlinear function of a mixed
+        parent is mostly missed, and a sibling carries it whole and linearly. So the
+        path gains SIBLING · λ · maxₖ min(H[k, s], H[k, t]), where H = (1 − λ)² S for
+        parents k that share a signal.
 
     Returns
     -------
@@ -187,6 +200,9 @@ def floor_of(
     for _ in range(LONGEST_PATH):
         near = np.maximum(legs, path)
         path = PATH * _weaker_legs(np.maximum(near, near.T, order="C"), legs)
+    mixed = np.minimum(mixing.sum(axis=1, keepdims=True) / SHARING, 1)
+    curved = np.ascontiguousarray(legs * np.square(1 - linear) * mixed)
+    path += SIBLING * linear * _weaker_legs(curved, curved)
     heard = np.ascontiguousarray(mixing + np.eye(len(links)))
     present = np.flatnonzero(links)
     order = present[np.argsort(-links.flat[present], kind="stable")]
@@ -212,7 +228,7 @@ def echo_share(evidence: Evidence) -> np.ndarray:
     strength = evidence.strength.clip(0) + 1e-300
     doubtful = (strength < strength.T) | (evidence.direction < 0)
     shared = np.minimum(evidence.mixing / SHARING, 1) * np.square(evidence.overlap)
-    linear = np.clip(evidence.linear, 1e-300, strength) / strength
+    linear = evidence.linear_share
     wave = np.maximum(-evidence.direction, 0) / np.maximum(strength.T, 1e-12)
     return (
         linear * (ECHO + MIXED_ECHO * shared * doubtful)
@@ -273,7 +289,13 @@ def decide(
     strength, n = evidence.strength.clip(0), len(evidence.strength)
     links = strength * (evidence.pvalue < 1 / (n * n))
     links *= guard is not None
-    floor = floor_of(links, evidence.mixing, echo_share(evidence), evidence.entry)
+    floor = floor_of(
+        links,
+        evidence.mixing,
+        echo_share(evidence),
+        evidence.entry,
+        evidence.linear_share,
+    )
     above = pvalue_above(evidence.pvalue, strength, floor.total)
     np.fill_diagonal(above, 1)
     asymmetric = np.zeros((n, n))

@@ -97,7 +97,7 @@ class Nodes:
         found = unmix(x, segments, rate.n_lags, len(x) - len(node_of))
         # The floor allows for mixing even if the user does not want it undone.
         self.mixing = found.mixing
-        self.filters, self.patterns = node_filters(found, options.unmix)
+        self.filters, self.patterns = node_filters(found, x, options.unmix)
 
     def fit(
         self,

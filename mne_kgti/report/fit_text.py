@@ -86,7 +86,7 @@ def fit_text(con: Any) -> str:
 
 
 def _batch_text(options: dict[str, Any], found: dict[str, Any]) -> list[str]:
-    common = ", and from the nodes' common mode" * found.get("common_mode", False)
+    common = ", and from the channels' common mode" * found.get("common_mode", False)
     text = [
         "Each target was whitened by its own past of "
         f"{found.get('own_lags', 'up to 30')} samples and weighted by its local "

@@ -55,10 +55,10 @@ def unmix(x, n_lags):
     log, off = linalg.logm(correlation + ridge * np.eye(n)) / 2, ~np.eye(n, dtype=bool)
     log[off] *= np.maximum(0, 1 - np.log(n * n) / (4 * dof) / log[off] ** 2)
     nodes = linalg.expm(-log) @ (x / (size * scale)[:, None])
-    common = np.sign(np.linalg.eigh(correlation)[1][:, -1]) @ nodes
+    common = np.sign(np.linalg.eigh(correlation)[1][:, -1]) @ stats.zscore(x, axis=1)
     loaded = correlation + unmixing.WEAKEST_DIRECTION * np.eye(n)
     rank = np.trace(np.linalg.solve(loaded, correlation))
-    mixing = (n / rank * 2 * linalg.tanhm(log / 2)) ** 2 * off
+    mixing = (max(1, (n - 1) / rank) * 2 * linalg.tanhm(log / 2)) ** 2 * off
     return stats.zscore(np.vstack([nodes, common]), axis=1), mixing
 
 
@@ -231,6 +231,11 @@ def floor_of(strength, linear, pvalue, entry, mixing, direction, overlap):
             * (1 - np.eye(n))
         )
     share = np.where(strength > 0, np.clip(linear / (strength + 1e-300), 0, 1), 1)
+    curved = (
+        legs * (1 - share) ** 2 * np.minimum(mixing.sum(1) / edges.SHARING, 1)[:, None]
+    )
+    siblings = np.minimum(curved[:, :, None], curved[:, None]).max(axis=0)
+    path += edges.SIBLING * share * siblings * (1 - np.eye(n))
     shared = np.minimum(mixing / edges.SHARING, 1) * overlap**2
     shared *= (strength < strength.T) | (direction < 0)
     floor = path + share * (edges.ECHO + edges.MIXED_ECHO * shared) * links.T

@@ -15,7 +15,7 @@ from .reversal import lag_overlap, net_direction
 from .scores import Scores, empty_scores, score_targets
 from .selection import Search
 
-MAX_TERMS = 32  # beside the target's own lags; twice as many change no edge count
+MAX_TERMS = 64  # beside the target's own lags; a common reference can take over 32
 ROWS_PER_TERM = 12  # so that short data cannot be fitted by chance
 # Products are tried for the first channels in a model, on a sample of the rows.
 PRODUCT_HUBS, MAX_PRODUCTS, PRODUCT_ROWS = 6, 4, 2048

@@ -14,22 +14,23 @@ MIN_COMMON = 4
 
 
 def node_filters(
-    found: Unmixing, unmixed: bool = True
+    found: Unmixing, x: np.ndarray, unmixed: bool = True
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the way from the channels to the signals of a fit, and the way back.
 
     A reference that all channels share is one more source than there are channels, so
-    no unmixing removes it. A last filter gives the nodes' common mode, whose past is
-    conditioned on like a confound's. Nodes that are not ``unmixed`` lose only the
-    present of the confounds.
+    no unmixing removes it. A last filter gives the common mode of the channels ``x``,
+    each in its own SD, whose past is conditioned on like a confound's. Nodes that are
+    not ``unmixed`` lose only the present of the confounds.
     """
     n = len(found.common)
     if not unmixed:
         patterns = found.patterns.copy()
         patterns[:n, :n] = np.eye(n)
         return 2 * np.eye(len(patterns)) - patterns, patterns
-    common = [found.common @ found.filters[:n]] * (n >= MIN_COMMON)
-    return np.vstack([found.filters, *common]), found.patterns
+    common = np.zeros((int(n >= MIN_COMMON), len(x)))
+    common[:, :n] = found.common / (np.sqrt(np.vecdot(x[:n], x[:n])) + 1e-300)
+    return np.vstack([found.filters, common]), found.patterns
 
 
 def project(

@@ -31,7 +31,7 @@ class Unmixing(NamedTuple):
         The share of power that was taken out between each pair. It is symmetric, and
         0 on the diagonal.
     common : ndarray, shape (n_nodes,)
-        The signs with which the nodes add up to their common mode.
+        The signs with which the channels add up to their common mode.
     """
 
     filters: np.ndarray
@@ -127,7 +127,8 @@ def whiten(covariance: np.ndarray, dof: float, n_confounds: int = 0) -> Unmixing
     they are. The mixing is the square of each entry of 2 tanh(K / 2), which is K where
     that is small, and stays bounded for a direction that has been emptied. Where rank
     was lost, no unmixing can part the nodes. The entries are therefore first multiplied
-    by the nodes to each direction that is left, n / tr(R (R + εI)⁻¹).
+    by the nodes to each direction that is left, max(1, (n − 1) / tr(R (R + εI)⁻¹)),
+    which allows for the one that a reference takes.
 
     Parameters
     ----------
@@ -163,7 +164,7 @@ def whiten(covariance: np.ndarray, dof: float, n_confounds: int = 0) -> Unmixing
     # With few samples the smallest eigenvalues are chance, and are not trusted.
     ridge = WEAKEST_DIRECTION + (n / dof) ** 2
     log = (vectors * np.log(power.clip(0) + ridge)) @ vectors.T / 2
-    crowding = n / max(np.sum(power / (power + WEAKEST_DIRECTION)), 1)
+    crowding = max((n - 1) / max(np.sum(power / (power + WEAKEST_DIRECTION)), 1), 1)
     common = np.where(vectors[:, -1] < 0, -1.0, 1.0)
     pairs = ~np.eye(n, dtype=bool)
     chance = np.log(n * n) / (4 * dof)
