@@ -12,6 +12,7 @@ from .sample import Sample
 # Ratios of unexplained variance: beyond the first, diffuse differences are doubted, and
 # beyond the second, those of single edges too.
 UNEVEN_NOISE, VERY_UNEVEN_NOISE = 1.25, 2.0
+UNEVEN_AMOUNT = 1.1  # the ratio of samples from which amounts of data differ
 
 
 def _column(
@@ -41,7 +42,7 @@ def allow_for_amount(
 ) -> Design:
     """Adjust for the amount of data, on which strength alone depends."""
     amount, ratio = _imbalance(cells, contrast, design, "n_samples")
-    if ratio < 1.1:
+    if ratio < UNEVEN_AMOUNT:
         return design
     adjusted = design.adjust(
         amount, ["the amount of data"], centre=design.kind != "mean"
@@ -61,10 +62,11 @@ def allow_for_amount(
 def allow_for_timing(
     cells: Mapping[str, Sample], contrast: Contrast, design: Design
 ) -> Design:
-    """Adjust for the correction of timing, if it differs across the effect.
+    """Adjust for a correction of timing that differs with the amount of data.
 
-    A short or noisy recording shows less of its amplifier's delays, so less is undone,
-    and what stays passes for flow.
+    A short recording shows less of its amplifier's delays, so less is undone, and what
+    stays passes for flow. With equal amounts it may be a true link that changes the
+    correction, and adjusting would remove that link too.
     """
     spreads = [cell.timing for cell in cells.values()]
     if not np.ptp(np.concatenate(spreads)):
@@ -73,12 +75,17 @@ def allow_for_timing(
     change = describe(column, design)
     if not (change.low * change.high)[0] > 0 or np.allclose(column, 0):
         return design
+    uneven = _imbalance(cells, contrast, design, "n_samples")[1] >= UNEVEN_AMOUNT
+    outcome = "The tests allow for that, at a cost in power. Fit equal amounts of data"
+    if not uneven:
+        outcome = "Check the result with stats.describe_recordings() as covariates"
     warn(
         "The channels' timing was corrected by different amounts on the two sides of "
-        "the test, which can pass for a difference between graphs. The tests allow for "
-        "that, at a cost in power. Fit equal amounts of data, if they differ.",
+        f"the test, which can pass for a difference between graphs. {outcome}.",
         module="mne_kgti",
     )
+    if not uneven:
+        return design
     names = ["the correction of timing"]
     return design.adjust(column, names, centre=design.kind != "mean")
 

@@ -165,7 +165,8 @@ def test_an_uneven_correction_of_timing_is_no_difference(cohort):
     """The delay that stays uncorrected makes a link."""
     rng, everyone = np.random.default_rng(14), []
     for spread in rng.uniform(np.repeat([0, 0.2], 15), np.repeat([0.3, 0.5], 15)):
-        (con,) = cohort(rng, 1, {(0, 1): (0.5 - spread) / 4})
+        size = 2500 if len(everyone) < 15 else 5000
+        (con,) = cohort(rng, 1, {(0, 1): (0.5 - spread) / 4}, n_samples=size)
         steps = [dict(step="timing", spread=spread)]
         con.attrs["diagnostics"] = json.dumps(dict(steps=steps))
         everyone.append(con)
