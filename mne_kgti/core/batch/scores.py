@@ -35,7 +35,7 @@ class Scores(NamedTuple):
     added, single : ndarray, shape (T, S)
         What a series would add with all its lags in reach, and with the best of them.
     effect : ndarray, shape (T, D + 1, S)
-        The coefficients of a series in the model, plus those that it would add.
+        The coefficients of each series, were it given all its lags in reach.
     """
 
     size: np.ndarray
@@ -108,11 +108,19 @@ def _score_series(
             out.effect[t, lag, b] = coef[lag - 1, b]
     for b in range(len(gain)):
         out.added[t, b] = gain[b] / rss
-    for i, value in enumerate(coefficients(model, model.projection)):
+    fitted, overlap = coefficients(model, model.projection), np.empty(model.size[0])
+    for i in range(len(moments.blocks) - 1, model.size[0]):  # after the own lags
         term = model.terms[i]
         if term[PARTNER] < 0:
-            series = term[FEATURE] * moments.n_channels + term[CHANNEL]
-            out.effect[t, term[LAG], series] += value
+            b = term[FEATURE] * moments.n_channels + term[CHANNEL]
+            # The lags that a series would add take over some of what its terms did.
+            for k in range(len(overlap)):
+                overlap[k] = 0.0
+                for lag in range(n_lags):
+                    overlap[k] += (
+                        model.basis[k, (lag + 1) * len(gain) + b] * coef[lag, b]
+                    )
+            out.effect[t, term[LAG], b] += fitted[i] - coefficients(model, overlap)[i]
 
 
 @inner
