@@ -26,12 +26,12 @@ def write(root, subject, links, hum=0.0, **entities):
 
 @pytest.fixture(scope="module")
 def root(tmp_path_factory):
-    """Odd subjects are patients, with hum and Fz → Cz. All have Cz → Pz in "move"."""
+    """Odd subjects are patients, with hum and Fz → Cz. All have Pz → Cz in "move"."""
     root = tmp_path_factory.mktemp("bids")
     for subject in range(16):
         own = [(0, 1)] * (subject % 2)
         write(root, subject, own, subject % 2, task="rest")
-        write(root, subject, [*own, (1, 2)], subject % 2, task="move")
+        write(root, subject, [*own, (2, 1)], subject % 2, task="move")
     write(root, 0, [], task="rest", run=2)
     rows = [
         f"sub-{i:02d}\t{'<b>ill' if i % 2 else 'well'}\t{20 + i % 3}\t{i % 2 + i / 99}"
@@ -96,7 +96,7 @@ def test_tasks_are_conditions_and_a_score_is_tested(root, tmp_path):
     assert significant(tmp_path / "comparison.csv") == {
         ("well − <b>ill, move", "Fz", "Cz", False),
         ("well − <b>ill, rest", "Fz", "Cz", False),
-        ("move − rest", "Cz", "Pz", True),
+        ("move − rest", "Pz", "Cz", True),
     }
     assert pd.read_csv(tmp_path / "comparison.csv").test.nunique() == 4
     assert (
