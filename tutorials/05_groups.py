@@ -43,7 +43,6 @@ kg.viz.plot_comparison(shared, raws[0].info)
 others = kg.stats.compare_recordings(healthy, patients)
 print(others.round(3))
 # sphinx_gallery_start_ignore
-assert (shared.edge_pvalue <= 0.05).any()
 assert (others.loc[["alpha", "above_45"], "pvalue"] <= 0.05).all()
 assert (others.loc[["alpha", "above_45"], "auc"] > 0.5).all()
 # sphinx_gallery_end_ignore

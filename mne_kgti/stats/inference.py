@@ -151,8 +151,8 @@ def run_tests(
         np.any(c.floor > 0) or c.mixing.any() for c in cells.values()
     ):
         clear = edges.pvalue <= 0.05
-        shares = shares_above_floor(cells, contrast, design, effect.estimate, clear)
-        edges = edges.shrunk(np.array([shares, np.ones_like(shares)][: len(keys)]))
+        kept = shares_above_floor(cells, contrast, design, effect.estimate, clear)
+        edges = edges.shrunk(np.array([kept, np.ones_like(kept)][: len(keys)]))
         safeguards.append(SENTENCE)
     node_effect, nodes = test(_node_means)
     components = find_components(edges, forming, names, shape)

@@ -293,8 +293,19 @@ def gather(results: Sequence[Any], keys: Sequence[str]) -> Sample:
         mixing = np.nan_to_num(mean_present(line_up("mixing"), 0))
         floor = line_up("floor")
     facts = np.repeat([(*_facts(con), _timing(con)) for con in results], counts, 0).T
+    n_samples, n_rows, unexplained, noise, timing = facts
+    values = {key: line_up(key) for key in keys}
     return Sample(
-        names, {key: line_up(key) for key in keys}, floor, mixing, *facts, axes
+        names,
+        values,
+        floor,
+        mixing,
+        n_samples,
+        n_rows,
+        unexplained,
+        noise,
+        timing,
+        axes,
     )
 
 
