@@ -82,9 +82,12 @@ def scaled(home, name, factor):
     return [patch.object(module, name, new) for module in users]
 
 
-def by_ica(x, spans, n_lags, n_confounds):
+def by_ica(x, parts, n_lags, n_confounds):
     """Turn the whitened innovations on to FastICA's, each named after its channel."""
-    found, rows = unmixing.unmix(x, spans, n_lags, n_confounds), usable_spans(spans, 8)
+    found, rows = (
+        unmixing.unmix(x, parts, n_lags, n_confounds),
+        usable_spans(parts[0], 8),
+    )
     taps = filters.common_filter(filters.lag_moments(x, rows, 8), filters.NOISE_FLOOR)
     white = (
         found.filters @ filters.filter_rows(x, taps, rows)[:, span_times(rows)[:12288]]

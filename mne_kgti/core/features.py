@@ -53,7 +53,7 @@ def _leading_directions(values: np.ndarray, codes: np.ndarray, rank: int) -> np.
     """Return the principal directions of ``values`` beyond a straight line."""
     weight = np.bincount(codes, minlength=len(GRID)) / len(codes)
     line = GRID - weight @ GRID
-    basis = np.array([np.ones(len(GRID)), line / np.sqrt(max(weight @ line**2, 1e-12))])
+    basis = np.array([np.ones(len(GRID)), line / np.sqrt(weight @ line**2 + 1e-12)])
     values -= values @ (basis * weight).T @ basis
     power, directions = np.linalg.eigh((values * weight) @ values.T)
     # A signal of two or three levels has fewer directions than the rank.

@@ -248,5 +248,5 @@ def guard_pairs(
         joint = joint_pvalue(sums[:, :, 0], redundancy)
         pvalue[source, targets] = np.minimum(2 * np.minimum(best, joint), 1)
 
-    list(thread_map(test, np.flatnonzero(pairs.any(axis=1)), n_threads))
+    list(thread_map(test, np.flatnonzero(pairs.any(axis=1)).tolist(), n_threads))
     return pvalue

@@ -79,6 +79,8 @@ class Nodes:
         Those of the fit.
     redundancy : float
         The number of samples for each independent one.
+    conditions : sequence of ndarray
+        The segments of each condition, if the unmixing is to be learnt from those.
     """
 
     def __init__(
@@ -90,11 +92,15 @@ class Nodes:
         rate: Rate,
         options: Options,
         redundancy: float = 1.0,
+        conditions: Sequence[np.ndarray] = (),
     ) -> None:
         self.x, self.segments, self.names, self.node_of = x, segments, names, node_of
         self.rate, self.options, self.redundancy = rate, options, redundancy
         choose_history(np.diff(segments).ravel(), rate)
-        found = unmix(x, segments, rate.n_lags, len(x) - len(node_of))
+        # A condition with fewer samples than channels says nothing of their mixing.
+        least = len(x) + rate.depth
+        parts = [own for own in conditions if np.diff(own).sum() > least]
+        found = unmix(x, parts or [segments], rate.n_lags, len(x) - len(node_of))
         # The floor allows for mixing even if the user does not want it undone.
         self.mixing = found.mixing
         self.filters, self.patterns = node_filters(found, x, options.unmix)

@@ -92,7 +92,14 @@ class Pipeline:
         self, data: Prepared, rate: Rate, names: Sequence[str], node_of: np.ndarray
     ) -> Pass:
         nodes = Nodes(
-            data.x, data.segments(), names, node_of, rate, self.options, data.redundancy
+            data.x,
+            data.segments(),
+            names,
+            node_of,
+            rate,
+            self.options,
+            data.redundancy,
+            [data.segments(part) for part in self.recording.conditions],
         )
         if self.options.unmix:
             data.steps.append(dict(step="unmixing", n_channels=len(node_of)))

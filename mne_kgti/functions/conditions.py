@@ -103,7 +103,11 @@ def kernel_connectivity_conditions(
     if n_samples is not None:
         parts = _first_samples(parts, n_samples)
     pieces = list(parts.values())
-    graphs = _in_turn(model, pieces) if running else fit_parts(model, recording, pieces)
+    graphs = (
+        _in_turn(model, pieces)
+        if running
+        else fit_parts(model, replace(recording, conditions=tuple(pieces)), pieces)
+    )
     found = {}
     for label, part in progress(parts.items(), "Conditions"):
         try:

@@ -94,6 +94,8 @@ class Recording:
         The input, for its annotations. None for arrays.
     reopen : callable
         Takes picks and gives the same input with those channels, not yet scanned.
+    conditions : tuple of Recording
+        The parts that are to be compared, if they are conditions.
     info : mne.Info | None
         The input's info (all its channels), or None for arrays.
     tmin : float
@@ -121,6 +123,7 @@ class Recording:
     named: frozenset[str] = frozenset()
     inst: Any = None
     reopen: "Callable[[Any], Recording] | None" = None
+    conditions: "tuple[Recording, ...]" = ()
 
     @property
     def good(self) -> np.ndarray:

@@ -100,7 +100,7 @@ class Gaps:
         steady = np.where(lost, 0, late)
         self._jitter = max(self._jitter, -steady.min(initial=0))
         margin, n_judged = 0.5 + 3 * self._jitter, len(late)
-        for i in np.flatnonzero(late > margin):
+        for i in np.flatnonzero(late > margin).tolist():
             if (lasting := steady[i : i + horizon].cumsum().min()) <= margin:
                 continue
             if i + horizon > len(late) and not final:

@@ -80,3 +80,15 @@ def test_a_ford_file_goes_through_the_third_experiment(tmp_path):
         preset.partial_fit(np.vstack(own)[:5000, :12].T)
         assert_allclose(con.get_data("dense"), preset.strength_, rtol=1e-4)
         assert 0 < kg.metrics.density(kg.metrics.threshold(con, share=0.8)) < 1
+
+
+@pytest.mark.usefixtures("data_dir")
+def test_a_seizure_keeps_most_of_its_edges_after_a_long_baseline():
+    clips = kg.datasets.load_kramer()
+    before, during = clips["preictal"].get_data(), clips["ictal"].get_data()
+    parts = [*before[[2, 3, 4, 6, 2, 3]], during[3]]
+    raw = mne.concatenate_raws([mne.io.RawArray(x, clips.info) for x in parts])
+    raw.annotations.append(60, 10, "seizure")
+    alone = kg.kernel_connectivity(raw, tmin=60).get_data() > 0
+    after = kg.kernel_connectivity_conditions(raw)["seizure"].get_data() > 0
+    assert (alone & after).sum() > alone.sum() / 2 > 5

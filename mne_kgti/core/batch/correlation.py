@@ -28,7 +28,7 @@ def _block_size(rows: np.ndarray, depth: int, n_now: int, n_past: int) -> int:
 
 
 @lru_cache(maxsize=8)
-def _transforms(size: int, depth: int, dtype: type) -> tuple[np.ndarray, ...]:
+def _transforms(size: int, depth: int, dtype: np.dtype) -> tuple[np.ndarray, ...]:
     """Return the matrices U, V and W for which a correlation is W (U a × V b).
 
     Each frequency takes three real products in place of four, since with spectra p + iq
@@ -80,7 +80,10 @@ def correlate(
     Rader CM (1970). IEEE Trans Audio Electroacoust 18:439.
     """
     size = _block_size(rows, depth, n_now, n_past)
-    hop, (to_now, to_past, inverse) = size - depth, _transforms(size, depth, dtype)
+    hop, (to_now, to_past, inverse) = (
+        size - depth,
+        _transforms(size, depth, np.dtype(dtype)),
+    )
     counts = -((rows[:, 0] - rows[:, 1]) // hop)
     stops = np.repeat(rows[:, 1], counts)
     within = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)

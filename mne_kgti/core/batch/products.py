@@ -165,7 +165,7 @@ def add_product(
         mean += values[j] / np.float64(len(times))
     for j, t in enumerate(times):
         product[t] = values[j] - mean
-    row = np.empty(moments.scores.shape[1:])
+    row = np.empty_like(moments.scores[0])
     for b in range(row.shape[1]):
         gather(x, codes, table, np.array([b % n, b // n, 0, -1]), everywhere, values)
         for lag in range(len(row)):

@@ -1,5 +1,6 @@
 """Undo instantaneous mixing, by whitening the channels' innovations."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -177,7 +178,7 @@ def whiten(covariance: np.ndarray, dof: float, n_confounds: int = 0) -> Unmixing
 
 
 def unmix(
-    x: np.ndarray, spans: np.ndarray, n_lags: int, n_confounds: int = 0
+    x: np.ndarray, parts: Sequence[np.ndarray], n_lags: int, n_confounds: int = 0
 ) -> Unmixing:
     """Estimate the unmixing of some channels: :func:`whiten` of their innovations.
 
@@ -185,8 +186,9 @@ def unmix(
     ----------
     x : ndarray, shape (n, n_times)
         The channels, the confounds last. They are not altered.
-    spans : ndarray, shape (n_segments, 2)
-        The start and stop of each segment.
+    parts : sequence of ndarray, shape (n_segments, 2)
+        The segments of each condition. The conditions count alike, whatever their
+        length and loudness, so that a long baseline does not shape a seizure's nodes.
     n_lags : int
         The reach of the links, in samples.
     n_confounds : int
@@ -197,4 +199,8 @@ def unmix(
     Unmixing
         The filters and what follows from them.
     """
-    return whiten(*innovation_covariance(x, spans, n_lags), n_confounds)
+    found = [innovation_covariance(x, spans, n_lags) for spans in parts]
+    sizes = [np.exp(np.log(np.abs(np.diag(own)) + 1e-300).mean()) for own, _ in found]
+    mean = np.mean([own / size for (own, _), size in zip(found, sizes, strict=True)], 0)
+    dof = len(found) ** 2 / sum(1 / dof for _, dof in found)
+    return whiten(mean * sizes[0], dof, n_confounds)

@@ -48,7 +48,7 @@ def _standing_out(gain: np.ndarray, whitener: np.ndarray) -> np.ndarray:
     fields = unit((maps @ turns[..., :1])[..., 0].T).astype("f4")
     lengths, chosen = lengths[:, 0], list[int]()
     while len(chosen) < DISTINCT // TRIES and np.isfinite(lengths).any():
-        chosen.append(lengths.argmin())
+        chosen.append(int(lengths.argmin()))
         lengths[np.abs(fields[:, chosen[-1]] @ fields) > 0.9] = np.inf
     return fields[:, chosen]
 
