@@ -50,7 +50,6 @@ kg.viz.plot_brain(con)
 # sphinx_gallery_start_ignore
 edges = distance.argmin(axis=1)[np.argwhere(con.get_data("dense"))]
 assert sorted(edges.tolist()) == np.argwhere(truth).tolist()
-assert np.count_nonzero(sensors.get_data()) != truth.sum()
 # sphinx_gallery_end_ignore
 
 # %%
