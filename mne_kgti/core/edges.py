@@ -136,7 +136,7 @@ def _leaks(
     rest: np.ndarray,
     weight: float,
 ) -> np.ndarray:
-    """Add up what each link leaks into weaker pairs, if it is above its own floor."""
+    """Add up what each link leaks into weaker pairs, unless it is a trace itself."""
     n = len(links)
     leak, weaker = np.zeros((n, n)), np.ones((n, n))
     for pair in order:
@@ -167,10 +167,12 @@ def floor_of(
         echo = echo[s, t] · S[t, s].
 
     The sum is over the links a → b that are stronger than s → t and above their own
-    floor. The path follows from the data-processing inequality: what reaches t only
-    through k can tell no more than the weaker of the two legs. N[s, k] is the larger
-    of S and of the path itself, in either direction, so that k may be a mediator or a
-    shared parent, and may be several links away from s.
+    leak and echo. A link that is below its leak is no leg of a path.
+
+    The path follows from the data-processing inequality: what reaches t only through k
+    can tell no more than the weaker of the two legs. N[s, k] is the larger of S and of
+    the path itself, in either direction, so that k may be a mediator or a shared
+    parent, and may be several links away from s.
 
     Parameters
     ----------
@@ -195,19 +197,21 @@ def floor_of(
         The three parts.
     """
     links = np.ascontiguousarray(links, float)
-    path, echoed = np.zeros_like(links), echo * links.T
-    legs = np.maximum(links, entry * (links > 0), order="C")
+    echoed, present = np.multiply(echo, links.T, order="C"), np.flatnonzero(links)
+    order = present[np.argsort(-links.flat[present], kind="stable")]
+    heard = np.ascontiguousarray(mixing + np.eye(len(links)))
+    leak = _leaks(links, order, heard, echoed, LEAK)
+    np.fill_diagonal(leak, 0)
+    path, legs = (
+        np.zeros_like(links),
+        np.maximum(links, entry, order="C") * (links > leak),
+    )
     for _ in range(LONGEST_PATH):
         near = np.maximum(legs, path)
         path = PATH * _weaker_legs(np.maximum(near, near.T, order="C"), legs)
     mixed = np.minimum(mixing.sum(axis=1, keepdims=True) / SHARING, 1)
     curved = np.ascontiguousarray(legs * np.square(1 - linear) * mixed)
     path += SIBLING * linear * _weaker_legs(curved, curved)
-    heard = np.ascontiguousarray(mixing + np.eye(len(links)))
-    present = np.flatnonzero(links)
-    order = present[np.argsort(-links.flat[present], kind="stable")]
-    leak = _leaks(links, order, heard, np.add(path, echoed, order="C"), LEAK)
-    np.fill_diagonal(leak, 0)
     return Floor(leak, path, echoed)
 
 

@@ -222,30 +222,24 @@ def guard_pvalue(source, target, taps, n_lags):
 def floor_of(strength, linear, pvalue, entry, mixing, direction, overlap):
     n = len(strength)
     links = np.where(pvalue < 1 / n**2, strength, 0)
-    legs, path = np.where(links > 0, np.maximum(links, entry), 0), np.zeros((n, n))
-    for _ in range(edges.LONGEST_PATH):
-        near = np.max([legs, legs.T, path, path.T], axis=0)
-        path = (
-            edges.PATH
-            * np.minimum(near[:, :, None], legs).max(axis=1)
-            * (1 - np.eye(n))
-        )
     share = np.where(strength > 0, np.clip(linear / (strength + 1e-300), 0, 1), 1)
-    curved = (
-        legs * (1 - share) ** 2 * np.minimum(mixing.sum(1) / edges.SHARING, 1)[:, None]
-    )
-    siblings = np.minimum(curved[:, :, None], curved[:, None]).max(axis=0)
-    path += edges.SIBLING * share * siblings * (1 - np.eye(n))
     shared = np.minimum(mixing / edges.SHARING, 1) * overlap**2
     shared *= (strength < strength.T) | (direction < 0)
-    floor = path + share * (edges.ECHO + edges.MIXED_ECHO * shared) * links.T
-    floor += (1 - share) * edges.WAVE_ECHO * direction.T.clip(0) * (links.T > 0)
-    heard = mixing + np.eye(n)
+    echo = share * (edges.ECHO + edges.MIXED_ECHO * shared) * links.T
+    echo += (1 - share) * edges.WAVE_ECHO * direction.T.clip(0) * (links.T > 0)
+    (leak, path), heard, off = np.zeros((2, n, n)), mixing + np.eye(n), 1 - np.eye(n)
     for a, b in sorted(np.argwhere(links), key=lambda pair: -links[tuple(pair)]):
-        if links[a, b] > floor[a, b]:
-            weaker = (links < links[a, b]) * (1 - np.eye(n))
-            floor += edges.LEAK * links[a, b] * np.outer(heard[a], heard[b]) * weaker
-    return floor
+        if links[a, b] > leak[a, b] + echo[a, b]:
+            weaker = (links < links[a, b]) * off
+            leak += edges.LEAK * links[a, b] * np.outer(heard[a], heard[b]) * weaker
+    legs = np.where(links > leak, np.maximum(links, entry), 0)
+    for _ in range(edges.LONGEST_PATH):
+        near = np.max([legs, legs.T, path, path.T], axis=0)
+        path = edges.PATH * np.minimum(near[:, :, None], legs).max(axis=1) * off
+    mixed = np.minimum(mixing.sum(axis=1, keepdims=True) / edges.SHARING, 1)
+    curved = legs * (1 - share) ** 2 * mixed
+    siblings = np.minimum(curved[:, :, None], curved[:, None]).max(axis=0)
+    return leak + echo + path + edges.SIBLING * share * siblings * off
 
 
 def plain_graph(x, n_lags, history, alpha=0.05):

@@ -146,21 +146,6 @@ def test_rest_in_epochs_has_no_evoked_response():
     assert [0, 2] in edges and not facts(steps, "evoked", "event")
 
 
-def test_a_seizure_after_baseline_keeps_its_samples(data_dir):
-    clips = kg.datasets.load_kramer().pick(range(20))
-    parts = [
-        *clips["preictal"].get_data()[[2, 3, 4, 6] * 4],
-        clips["ictal"].get_data()[2],
-    ]
-    raw = mne.concatenate_raws([mne.io.RawArray(x.copy(), clips.info) for x in parts])
-    raw.annotations.append(160, 10, "seizure")
-    alone = kg.kernel_connectivity(raw, tmin=160)
-    after = kg.kernel_connectivity_conditions(raw)["seizure"]
-    rows = [json.loads(con.attrs["diagnostics"])["n_rows"] for con in (alone, after)]
-    assert rows[1] > 0.9 * rows[0]
-    assert np.count_nonzero(after.get_data()) > 0.5 * np.count_nonzero(alone.get_data())
-
-
 STRAYS = {
     "Pulse": ("name", lambda noise: 1e5 * (70 + 5 * noise)),
     "EEG VEOG": ("name", lambda noise: 5 * noise),

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import mne_kgti as kg
+from mne_kgti.estimators.containers import stored
 
 
 def signals(rng, shape, link):
@@ -83,12 +84,17 @@ def test_a_ford_file_goes_through_the_third_experiment(tmp_path):
 
 
 @pytest.mark.usefixtures("data_dir")
-def test_a_seizure_keeps_most_of_its_edges_after_a_long_baseline():
+def test_a_seizure_keeps_its_rows_and_most_edges_after_a_long_baseline():
     clips = kg.datasets.load_kramer()
     before, during = clips["preictal"].get_data(), clips["ictal"].get_data()
     parts = [*before[[2, 3, 4, 6, 2, 3]], during[3]]
     raw = mne.concatenate_raws([mne.io.RawArray(x, clips.info) for x in parts])
     raw.annotations.append(60, 10, "seizure")
-    alone = kg.kernel_connectivity(raw, tmin=60).get_data() > 0
-    after = kg.kernel_connectivity_conditions(raw)["seizure"].get_data() > 0
+    cons = (
+        kg.kernel_connectivity(raw, tmin=60),
+        kg.kernel_connectivity_conditions(raw)["seizure"],
+    )
+    rows = [stored(con, "diagnostics")["n_rows"] for con in cons]
+    assert rows[1] > 0.9 * rows[0]
+    alone, after = (con.get_data() > 0 for con in cons)
     assert (alone & after).sum() > alone.sum() / 2 > 5

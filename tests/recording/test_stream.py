@@ -111,12 +111,13 @@ def _play(folder):
     source.add_callback(
         lambda data, stamps, _: (seen.append(data[0].copy()), (data, stamps))[1]
     )
-    stream = kg.kernel_connectivity_stream(source, measure="strength", every=2)
+    model = kg.OnlineKernelGraph(n_lags=5)  # the links take 1 to 5 ms
+    stream = kg.kernel_connectivity_stream(source, model, measure="strength", every=2)
     live = next(stream)
     stream.close()
     source.disconnect()
     started = np.flatnonzero((seen[0] == raw.get_data().T).all(axis=1))[0]
-    file = kg.OnlineKernelGraph().fit(raw.get_data()[:, started:][:, :2000], sfreq=1000)
+    file = model.fit(raw.get_data()[:, started:][:, :2000], sfreq=1000)
     threading.Timer(4, player.stop).start()
     out = ["--out", str(folder / "live"), "--no-plot", "--timeout", "2"]
     status = main(["live", "player", *out, "--bads", raw.ch_names[0]])

@@ -91,7 +91,7 @@ def test_one_subject(tmp_path):
         assert fact in text["Methods"]
     assert "doi:10.1109/ICASSP40776.2020.9053148" in text["Methods"]
     assert "Nolte G, Bai" in text["Methods"]
-    assert "exceed a floor" not in text["Methods"]  # nothing was unmixed
+    assert "exceed a floor" in text["Methods"]
 
 
 def test_methods_claim_only_what_was_done():

@@ -14,7 +14,18 @@ def test_vector_kernels_equal_numpy_to_rounding(kernel):
     data[0, 0] = 1e200
     one = np.ones(1)
     settings = Settings(
-        ["a"], [[Kernel(kernel, 0.8, 0.5)]], np.array([1]), one, one, 0, 1, None
+        ["a"],
+        [[Kernel(kernel, 0.8, 0.5)]],
+        np.array([1]),
+        one,
+        one,
+        0,
+        1,
+        None,
+        1,
+        one < 0,
+        one < 0,
+        False,
     )
     rows = Columns(settings, atoms, np.zeros(13, int)).rows(data, np.arange(5000))
     with np.errstate(over="ignore"):
