@@ -37,4 +37,5 @@ figure, axes = plt.subplot_mosaic(
 info = mne.create_info(names, raw.info["sfreq"], "eeg")
 kg.viz.plot_graph(model, info, axes=axes["a"], show=False)
 kg.viz.plot_edge(model, source, target, axes=[axes["b"], axes["c"]], show=False)
+axes["b"].findobj(lambda artist: artist.get_gid() == "why")[0].remove()
 figure.savefig(Path(__file__).parent / "_static" / "graph.png", dpi=100)
