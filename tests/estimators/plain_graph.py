@@ -122,7 +122,8 @@ def best_product(design, z, model, n):
             product = design.column[a, 0, 1] * design.column[b, 0, 1]
             alone[a, "times", b] = (product @ left) ** 2 / (product @ product)
     tried = sorted(alone, key=alone.get, reverse=True)[: products.SHORTLIST]
-    tried = [p for p in tried if alone[p] > fit.PRODUCT_SHARE * left @ left]
+    share = fit.PRODUCT_SHARE * min(1, n * len(z) / fit.CHEAP_VALUES)
+    tried = [p for p in tried if alone[p] > share * left @ left]
     gains = {
         (p, q): design.gain(z, model, [p, q]) / len({p, q})
         for p in tried

@@ -19,7 +19,9 @@ MAX_TERMS = 64  # beside the target's own lags; a common reference can take over
 ROWS_PER_TERM = 12  # so that short data cannot be fitted by chance
 # Products are tried for the first channels in a model, on a sample of the rows.
 PRODUCT_HUBS, MAX_PRODUCTS, PRODUCT_ROWS = 6, 4, 2048
-PRODUCT_SHARE = 0.01  # of the residual, for a product to be scored exactly
+# Scoring a product exactly is costly, so it must first seem to explain this share of
+# the residual. Under so many values in all, the cost and the share fall together.
+PRODUCT_SHARE, CHEAP_VALUES = 0.01, 40_000
 
 _TILE = 8  # targets between two reports of progress
 
@@ -121,7 +123,7 @@ def fit_targets(
         new_price=search_price(n * signals.n_features * n_lags),
         known_price=search_price(signals.n_features * depth),
         product_price=search_price(PRODUCT_HUBS * n),
-        product_share=PRODUCT_SHARE,
+        product_share=PRODUCT_SHARE * min(1.0, n * len(times) / CHEAP_VALUES),
         n_hubs=PRODUCT_HUBS,
         n_products=MAX_PRODUCTS,
         times=times,
