@@ -12,6 +12,7 @@ import numpy as np
 from scipy import signal, sparse
 from scipy.sparse import linalg
 
+from .drift import SHORT_SEGMENT
 from .intervals import ranges
 from .locking import group_spectra, is_locked, response_filter, variations
 
@@ -159,6 +160,8 @@ def remove_events(
         train = trains[name]
         n_parameters = int(np.count_nonzero(designs[name].sum(axis=0)))
         count = min(VARIATIONS, len(train.times) // VARIATIONS)
+        # A few samples cannot tell a trial's latency from its own signal.
+        count *= train.times.shape[1] >= SHORT_SEGMENT
         if count:
             weights, shares = variations(x, train.times, matched, count)
             count, size = (
