@@ -40,7 +40,7 @@ def draw_shape(rng, most):
             rng.uniform(np.log([4, 1, 100, 0.1]), np.log([306, 3600, 5000, 10_000]))
         )
         shape = Shape(
-            round(n), round(seconds, 1), round(sfreq), max(1, round(segments))
+            round(n), round(float(seconds), 1), round(sfreq), max(1, round(segments))
         )
         if n * seconds * sfreq <= most and (
             segments < 1 or seconds >= 2 + segments / 4
