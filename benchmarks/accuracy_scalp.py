@@ -1,11 +1,11 @@
-"""KernelGraph where sensors mix sources: ghosts, references, bands, noise, direction.
+"""KernelGraph where sensors mix sources: references, bands, noise, direction.
 
 Usage: python benchmarks/accuracy_scalp.py [draws] [seed] [table ...]
 """
 
 import mne
 import numpy as np
-from cases import as_raw, independent, null_case, run_tables, score
+from cases import as_raw, independent, null_case, run_tables
 
 import mne_kgti as kg
 from mne_kgti import simulation as sim
@@ -13,31 +13,6 @@ from mne_kgti import simulation as sim
 
 def off_diagonal(matrix):
     return matrix[~np.eye(len(matrix), dtype=bool)]
-
-
-def ghosts(draws, rng):
-    print(
-        "Links planted in real channels, mixed, as magnetometers: recall / false share"
-    )
-    distance = np.abs(np.subtract.outer(np.arange(12), np.arange(12)))
-    mixings = {
-        "random, SD 0.3": lambda: np.where(distance, rng.normal(0, 0.3, (12, 12)), 1),
-        "random, 0 to 0.6": lambda: np.where(
-            distance, rng.uniform(0, 0.6, (12, 12)), 1
-        ),
-        "by distance": lambda: np.exp(-distance / 2),
-    }
-    for name, mixing in mixings.items():
-        pairs = {"auto": [], False: []}
-        for _ in range(draws):
-            x, truth = sim.plant_links(independent("eeg", rng), 12, rng=rng)
-            raw = as_raw(mixing() @ x, 128.0, "mag")
-            for unmix, found in pairs.items():
-                found.append((kg.KernelGraph(unmix=unmix).fit(raw).adjacency_, truth))
-        print(
-            f"{name:18} default {score(pairs['auto'])}   "
-            f"unmix=False {score(pairs[False])}"
-        )
 
 
 def preprocessing(draws, rng):
@@ -135,4 +110,4 @@ def jitter(draws, rng):
 
 
 if __name__ == "__main__":
-    run_tables([ghosts, preprocessing, bands, direction, jitter], draws=20)
+    run_tables([preprocessing, bands, direction, jitter], draws=20)

@@ -9,6 +9,7 @@ import numpy as np
 from .dictionary import admitted
 from .jit import compiled, compiled_fast
 from .kernels import coherence_radius, kernel_matrix
+from .prepare.intervals import ranges
 
 # Features are tabulated on this grid, in standard deviations, so that a long
 # recording holds two bytes a sample for them instead of a float for each.
@@ -207,8 +208,7 @@ def usable_spans(spans: np.ndarray, history: int) -> np.ndarray:
 
 def span_times(spans: np.ndarray) -> np.ndarray:
     """Return the index of every sample in ``spans``."""
-    sizes = spans[:, 1] - spans[:, 0]
-    return np.arange(sizes.sum()) + np.repeat(spans[:, 1] - sizes.cumsum(), sizes)
+    return ranges(spans[:, 0], spans[:, 1] - spans[:, 0])
 
 
 def spread_sample(times: np.ndarray, size: int, run: int) -> np.ndarray:

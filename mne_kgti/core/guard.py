@@ -20,7 +20,7 @@ from .jit import compiled_fast, inner
 from .resources import thread_map
 
 TILT = 1.1  # u, which makes about one turn over the bulk of the samples
-MAX_BLOCKS = 160  # more would gain no power
+MAX_BLOCKS = 160  # half as many cost a point of recall; twice, gain under half
 MIN_BLOCK = 24  # samples, so that neighbouring blocks are nearly independent
 # Short data take shorter blocks. With the four of half a second at 1 kHz, a t test
 # passes no link of any strength; with these, 95% of links of 2 SD, and no more mixing.

@@ -81,9 +81,10 @@ class Pipeline:
                 self.recording, channels, rate, options.keep, options.n_threads
             )
             times = spread_sample(span_times(data.spans), 2048, 1)
-            refuse_copies(data.x[: len(node_of), times], [names[i] for i in node_of])
+            sample = data.x[: len(node_of), times]
+            refuse_copies(sample, [names[i] for i in node_of])
             if set(self.recording.types) == {"misc"}:  # such as label time courses
-                data.steps += check_rank(data.x[: len(node_of), times])
+                data.steps += check_rank(sample)
             done = self._unmixed(data, rate, names, node_of)
         log_steps(data.steps)
         return done

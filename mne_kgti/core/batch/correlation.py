@@ -9,6 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from ..prepare.intervals import ranges
 from ..resources import thread_map
 
 # A chunk of blocks costs one inverse transform, and a tile of series is one task.
@@ -86,7 +87,7 @@ def correlate(
     )
     counts = -((rows[:, 0] - rows[:, 1]) // hop)
     stops = np.repeat(rows[:, 1], counts)
-    within = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
+    within = ranges(np.zeros_like(counts), counts)
     starts = np.repeat(rows[:, 0], counts) + hop * within
     most = max(_FEWEST_BLOCKS, _CHUNK_VALUES // (n_now * len(to_now)))
     chunks = np.array_split(np.arange(len(starts)), -(-len(starts) // most))
