@@ -16,10 +16,10 @@ from .cohort.job import fingerprint
 from .estimators.access import check_measures
 from .estimators.base import BaseGraph
 from .estimators.batch import KernelGraph
-from .estimators.progress import progress
 from .formats.recordings import read_if_path
 from .functions.common import fresh_estimator
 from .functions.connectivity import kernel_connectivity
+from .progress import progress, shown_as
 from .recording.bandlimit import without_above
 from .stats.sample import axes_of, graphs_of, mean_present
 
@@ -231,6 +231,7 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
         self.fit_transform(X)
         return self
 
+    @shown_as("Features")
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         """Do :meth:`fit` and :meth:`transform` in one pass."""
         fits = self._fits(X)
@@ -244,6 +245,7 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
         self.ceiling_ = np.where(sparse, features.max(axis=0), np.inf)
         return features
 
+    @shown_as("Features")
     def transform(self, X: Any) -> np.ndarray:
         """Return the features of each sample, as (n_samples, n_features)."""
         check_is_fitted(self)

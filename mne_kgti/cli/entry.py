@@ -56,7 +56,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     """
     try:
         args = _parse(sys.argv[1:] if argv is None else argv)
-        with warnings.catch_warnings():
+        from ..progress import command_task
+
+        with warnings.catch_warnings(), command_task(f"mne-kgti {args.command}"):
             warnings.showwarning = _show_warning
             return args.main(args) or 0
     except KeyboardInterrupt:

@@ -172,13 +172,6 @@ def _make_job(args: argparse.Namespace) -> "Job":
 
 def main(args: argparse.Namespace) -> int:
     """Run each file, and say what became of it."""
-    from ..estimators.progress import bars_on_terminal
-
-    with bars_on_terminal():
-        return _run_files(args)
-
-
-def _run_files(args: argparse.Namespace) -> int:
     from ..cohort.scheduling import as_paths, assign_folders, run_jobs
     from .dropped import dropped
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import multiprocessing
 import os
 import threading
 import warnings
@@ -14,7 +13,6 @@ from typing import Any, NamedTuple
 
 import mne
 import numpy as np
-from tqdm import tqdm
 
 from .. import __version__
 from ..core.errors import describe
@@ -25,6 +23,7 @@ from ..formats.recordings import read_recording
 from ..functions.conditions import kernel_connectivity_conditions
 from ..functions.connectivity import kernel_connectivity
 from ..functions.windows import kernel_connectivity_windows
+from ..progress import progress, shown_as
 from ..recording.recording import BLOCK_VALUES
 from .facts import recording_facts
 from .folder import OutputFolder
@@ -33,7 +32,6 @@ from .versions import REFIT
 
 # Dask runs jobs in threads, and neither warning filters nor figures are thread-safe.
 _ONE_AT_A_TIME = threading.Lock()
-_BAR_LOCK = threading.RLock()
 
 
 def _plain(value: Any) -> Any:
@@ -115,9 +113,6 @@ class Job:
 
     def run(self, file: Path, folder: Path | None, n_threads: int | None) -> Outcome:
         """Do one file. Whatever goes wrong is returned, so that the rest go on."""
-        if multiprocessing.parent_process() is not None:
-            # tqdm's own lock is a semaphore, reported as leaked if a worker is stopped.
-            tqdm.set_lock(_BAR_LOCK)
         alone = threading.current_thread() is threading.main_thread()
         with warnings.catch_warnings(record=True) if alone else nullcontext() as caught:
             try:
@@ -223,6 +218,7 @@ class Job:
             self._save(results, inst, folder, file)
         return results, False
 
+    @shown_as("Writing")
     def _save(
         self, results: Results, inst: Any, folder: OutputFolder, file: Path
     ) -> None:
@@ -235,7 +231,7 @@ class Job:
                 digest = hashlib.sha256(contents[name]).hexdigest()
                 about[name] = dict(condition=condition, measure=measure, sha256=digest)
         try:
-            for name, render in self.extras.items():
+            for name, render in progress(self.extras.items(), "Outputs"):
                 if not folder.has(name):
                     contents[name] = render(results, inst)
         finally:  # a figure that cannot be drawn must not cost the fit

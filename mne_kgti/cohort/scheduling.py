@@ -20,9 +20,9 @@ import pandas as pd
 from ..core.resources import count_threads
 from ..estimators.access import check_measures
 from ..estimators.base import BaseGraph
-from ..estimators.progress import progress
 from ..formats.bids import absolute_path
 from ..functions.common import fresh_estimator
+from ..progress import progress, shown_as
 from .job import Job, Outcome
 from .versions import version_to_resume
 
@@ -121,7 +121,7 @@ def run_jobs(
             return parallel(task(file, folders[file], n_threads) for file in files)
 
     try:
-        for outcome in run(list(folders)):
+        for outcome in progress(run(list(folders)), "Files", len(folders)):
             del waiting[outcome.file]
             yield outcome
     except BrokenExecutor:
@@ -134,7 +134,7 @@ def run_jobs(
                 yield Outcome(file, error=f"{reason} Try fewer channels or jobs.")
 
 
-@mne.verbose
+@shown_as("Fitting")
 def run_cohort(
     files: Any,
     estimator: BaseGraph | None = None,
@@ -233,7 +233,7 @@ def run_cohort(
     coming = run_jobs(job, folders, -1 if n_jobs is None else n_jobs)
     # Jobs in threads of this process may restore each other's log level wrongly.
     with mne.use_log_level(mne.utils.logger.level):
-        outcomes = {o.file: o for o in progress(coming, "Files", len(folders))}
+        outcomes = {outcome.file: outcome for outcome in coming}
 
     everyone = Cohort([outcomes[file] for file in folders])
     lines = [f"  {file}: {error}" for file, error in everyone.failed.items()]
@@ -244,7 +244,7 @@ def run_cohort(
         title = f"{len(lines)} of {len(folders)} files failed, and are left out:"
         notes.append("\n".join([title, *lines]))
     for note in notes:
-        warnings.warn(note, RuntimeWarning, stacklevel=4)
+        warnings.warn(note, RuntimeWarning, stacklevel=3)
     if None in groups:
         return everyone
     return {key: Cohort([outcomes[f] for f in group]) for key, group in groups.items()}

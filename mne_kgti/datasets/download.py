@@ -8,6 +8,8 @@ from urllib.parse import quote
 
 import pooch
 
+from ..progress import progress
+
 _HOST = "https://raw.githubusercontent.com"
 _KRAMER = (
     "Gaohao1996/Phase-Transfer-Entropy-Decomposition-in-Epilepsy-IEEEG-Data/"
@@ -68,7 +70,7 @@ def fetch(*names: str) -> list[Path]:
             return [local / name for name in names]
         if all(_writable(path.parent) for path in missing):
             root = local
-    for name in names:
+    for name in progress(names, "Downloading"):
         path = root / name
         try:
             pooch.retrieve(_url(name), registry()[name], path.name, path.parent)

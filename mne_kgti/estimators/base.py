@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, Self
 
-import mne
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
 from ..formats.recordings import read_if_path
+from ..progress import shown_as
 from ..recording.inputs import as_recording
 from ..recording.recording import Recording
 from .containers import Graph, to_connectivity
@@ -55,7 +55,7 @@ class BaseGraph(BaseEstimator):
             )
         return [str(name) for name in measures]
 
-    @mne.verbose
+    @shown_as("Fitting")
     def fit(
         self,
         inst: Any,

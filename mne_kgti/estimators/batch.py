@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from ..formats.recordings import read_if_path
+from ..progress import shown_as
 from ..recording.inputs import as_recording
 from ..recording.recording import Recording
 from .base import BaseGraph
@@ -154,6 +155,7 @@ class KernelGraph(BaseGraph):
         pipeline.clean()
         return lambda part: pipeline.fit(part)[0]
 
+    @shown_as("Predicting")
     def predict(self, inst: Any, *, picks: Any = None) -> np.ndarray | list[np.ndarray]:
         """Predict each sample from those before it, one step ahead at the working rate.
 

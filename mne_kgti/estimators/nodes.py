@@ -14,9 +14,9 @@ from ..core.edges import Decision, Evidence
 from ..core.prepare.unmixing import unmix
 from ..core.resources import blas_threads, threads_for
 from ..core.sources.leakage import spread_flow
+from ..progress import progress
 from .containers import expand
 from .options import Options
-from .progress import progress
 from .rate import Rate, choose_history
 
 

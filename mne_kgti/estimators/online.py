@@ -11,13 +11,13 @@ from mne.utils import warn
 from sklearn.utils.validation import check_is_fitted
 
 from ..formats.recordings import read_if_path
+from ..progress import shown_as, task
 from ..recording.inputs import as_recording
 from ..recording.recording import Recording
 from .base import BaseGraph
 from .checkpoint import read_checkpoint, write_checkpoint
 from .containers import Graph
 from .online_options import PRESETS, OnlineOptions, find_learner, plain
-from .progress import progress
 from .running_model import RunningModel
 
 
@@ -160,7 +160,7 @@ class OnlineKernelGraph(BaseGraph):
         self.state_.check(recording, named)
         return self.state_.fork(self._options())
 
-    @mne.verbose
+    @shown_as("Fitting")
     def partial_fit(
         self,
         inst: Any,
@@ -201,6 +201,7 @@ class OnlineKernelGraph(BaseGraph):
         self.state_ = state
         return self
 
+    @shown_as("Predicting")
     def predict(self, inst: Any, *, picks: Any = None) -> np.ndarray | list[np.ndarray]:
         """Predict each sample from the lags that the model uses, without learning.
 
@@ -296,10 +297,7 @@ class OnlineKernelGraph(BaseGraph):
 
 def _learn_with_progress(state: RunningModel, recording: Recording) -> None:
     steps = state.learn(recording)
-    if recording.n_samples < 1000:  # a bar would cost more than the work
-        sum(steps)
-        return
-    with progress(None, "Samples", recording.n_samples) as bar:
+    with task("Samples", recording.n_samples) as bar:
         for size in steps:
             bar.update(size)
 

@@ -18,6 +18,7 @@ from ..core.prepare.spectrum import (
 )
 from ..core.prepare.timing import estimate_timing, undo_timing
 from ..core.resources import threads_for
+from ..progress import shown_as
 from ..recording.recording import Recording
 from .channels import Channels
 from .prepared import Prepared, load
@@ -98,6 +99,7 @@ def _retime(data: Prepared, channels: Channels) -> None:
             )
 
 
+@shown_as("Cleaning")
 def prepare(
     recording: Recording,
     channels: Channels,

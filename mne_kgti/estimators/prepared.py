@@ -9,10 +9,10 @@ import numpy as np
 from ..core.prepare.dropouts import runs
 from ..core.prepare.intervals import intersect
 from ..core.prepare.resampling import resample_into, resampled_size
+from ..progress import task
 from ..recording.overlap import cover, span_positions
 from ..recording.recording import Recording, Span, Step, on_one_line
 from .channels import Channels
-from .progress import progress
 
 
 @dataclass(eq=False)
@@ -100,7 +100,7 @@ def load(recording: Recording, channels: Channels, ratio: Fraction) -> Prepared:
     stops = np.cumsum(sizes)
     spans = np.column_stack([stops - sizes, stops])
     x = np.empty((len(channels.used), stops[-1]))
-    with progress(None, "Reading", recording.n_samples) as bar:
+    with task("Reading", recording.n_samples) as bar:
         for span, (start, stop) in zip(recording.spans, spans, strict=True):
 
             def read(first: int, last: int, span: Span = span) -> np.ndarray:

@@ -13,6 +13,7 @@ from ..core.resources import blas_threads
 from ..core.sources.places import Places, allow_for_search, centres, grid_step, locate
 from ..core.sources.regions import between_regions, homes
 from ..core.sources.scan import RESOLUTION
+from ..progress import task
 from ..recording.head import gain_of, noise_of, positions_of, regions_of, within
 from ..recording.recording import Recording
 from .channels import assign_roles
@@ -20,7 +21,6 @@ from .containers import CARRIED, Graph
 from .options import Options
 from .pipeline import Pass, Pipeline
 from .preparation import Prepared, prepare
-from .progress import progress
 from .rate import Rate
 from .steps import log_steps, record
 
@@ -80,7 +80,7 @@ class SourcePipeline(Pipeline):
     def _locate(self, data: Prepared, rate: Rate, parts: Sequence[Recording]) -> Places:
         n = len(self.sensors)
         apart = [data.segments(part) for part in parts[: _MOST_CONDITIONS + 1]]
-        with progress(None, "Locating", None) as bar:
+        with task("Locating") as bar:
             places = locate(
                 data.x[:n],
                 apart if 0 < len(parts) <= _MOST_CONDITIONS else [data.segments()],

@@ -5,13 +5,11 @@ from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
-import mne
-
 from ..estimators.access import check_measures, fit_parts, graph_of, open_for
 from ..estimators.base import BaseGraph
 from ..estimators.containers import Graph, to_connectivity
-from ..estimators.progress import progress
 from ..formats.recordings import read_if_path
+from ..progress import progress, shown_as
 from ..recording.conditions import split_conditions
 from ..recording.cutting import keep_clean
 from ..recording.recording import Recording
@@ -40,7 +38,7 @@ def _in_turn(model: Any, parts: Sequence[Recording]) -> Iterator[Graph]:
         yield graph_of(model.partial_fit(replace(part, continuous=False)))
 
 
-@mne.verbose
+@shown_as("Fitting")
 def kernel_connectivity_conditions(
     inst: Any,
     estimator: BaseGraph | None = None,

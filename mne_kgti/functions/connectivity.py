@@ -3,16 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-import mne
-
 from ..estimators.access import check_measures, fit_parts, graph_of, open_for
 from ..estimators.base import BaseGraph
 from ..estimators.containers import stack_epochs, to_connectivity
-from ..estimators.progress import progress
+from ..progress import progress, shown_as
 from .common import fresh_estimator
 
 
-@mne.verbose
+@shown_as("Fitting")
 def kernel_connectivity(
     inst: Any,
     estimator: BaseGraph | None = None,

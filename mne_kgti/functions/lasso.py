@@ -4,16 +4,15 @@ from collections.abc import Sequence
 from numbers import Real
 from typing import Any, NamedTuple
 
-import mne
 import numpy as np
 from mne.utils import warn
 
 from ..core.lasso import group_lasso_path, group_norms
 from ..core.resources import blas_threads, count_threads, require_memory
 from ..estimators.online import OnlineKernelGraph
-from ..estimators.progress import progress
 from ..estimators.running_model import RunningModel
 from ..formats.recordings import read_if_path
+from ..progress import progress, shown_as, task
 from ..recording.inputs import as_recording
 from ..recording.recording import Recording
 from .stream import fresh_online
@@ -56,15 +55,17 @@ def _moments(
     """Return the mean products of the features with themselves and with the targets."""
     used, count = state.feed.used, 0
     gram, cross = np.zeros((size, size)), np.zeros((size, len(used)))
-    for span in recording.spans:
-        for features, targets in state.design(recording.read(span)):
-            gram += features.T @ features
-            cross[:, used] += features.T @ targets
-            count += len(targets)
+    with task("Moments", recording.n_samples) as bar:
+        for span in recording.spans:
+            for features, targets in state.design(recording.read(span)):
+                gram += features.T @ features
+                cross[:, used] += features.T @ targets
+                count += len(targets)
+                bar.update(len(targets))
     return gram / count, cross / count
 
 
-@mne.verbose
+@shown_as("Fitting")
 def kernel_group_lasso(
     inst: Any,
     estimator: OnlineKernelGraph | None = None,

@@ -15,6 +15,7 @@ from ..estimators.containers import Graph, to_connectivity
 from ..estimators.online import OnlineKernelGraph, carry_over, follow_chunk
 from ..estimators.online_options import default_memory
 from ..formats.recordings import read_if_path
+from ..progress import task
 from ..recording.stream import Chunks, LiveChunks, is_live
 from .common import fresh_estimator
 
@@ -61,7 +62,7 @@ class GraphStream:
 
     def __next__(self) -> Any:
         """Wait for the next graph."""
-        with mne.use_log_level(self._verbose):
+        with mne.use_log_level(self._verbose), task("The next graph"):
             return next(self._graphs)
 
     def close(self) -> None:

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-import mne
 import numpy as np
 from mne.utils import warn
 
@@ -23,7 +22,7 @@ from ..estimators.access import (
 )
 from ..estimators.base import BaseGraph
 from ..estimators.containers import Graph, stack_times
-from ..estimators.progress import progress
+from ..progress import progress, shown_as
 from ..recording.cutting import Windows, as_chunk, plan_windows, usable
 from ..recording.recording import Recording
 from .common import fresh_estimator
@@ -101,7 +100,7 @@ def stack_windows(
     return con
 
 
-@mne.verbose
+@shown_as("Fitting")
 def kernel_connectivity_windows(
     inst: Any,
     estimator: BaseGraph | None = None,

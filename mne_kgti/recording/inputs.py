@@ -8,6 +8,7 @@ from typing import Any
 import mne
 import numpy as np
 
+from ..progress import shown_as
 from .dropouts import scan_dropouts
 from .projectors import pending_projection
 from .recording import Recording, Span, buffered
@@ -17,6 +18,7 @@ from .spans import scan, without_breaks
 MAX_CHANNELS = 2048
 
 
+@shown_as("Opening")
 def as_recording(
     inst: Any,
     *,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from ..core.prepare.intervals import usual_size, windows
+from ..progress import progress, task
 
 if TYPE_CHECKING:
     import mne
@@ -150,6 +151,18 @@ class Recording:
         for start in range(span.start, span.stop, size):
             yield self.read(Span(span.epoch, start, min(start + size, span.stop)))
 
+    def walk(self, label: str) -> Iterator[tuple[Span, Iterator[np.ndarray]]]:
+        """Yield each span with its blocks, as a task that counts their samples."""
+
+        def counted(span: Span) -> Iterator[np.ndarray]:
+            for block in self.blocks(span):
+                yield block
+                own.update(block.shape[1])
+
+        with task(label, self.n_samples) as own:
+            for span in self.spans:
+                yield span, counted(span)
+
     def sample(self, size: int, most: int) -> np.ndarray:
         """Return up to ``most`` windows spread over the spans, as (windows, n, size).
 
@@ -166,7 +179,7 @@ class Recording:
     ) -> np.ndarray | list[np.ndarray]:
         """Apply ``function`` to each span, in the input's shape; NaN elsewhere."""
         out = [np.full((len(self.names), n), np.nan) for n in self.lengths]
-        for span in self.spans:
+        for span in progress(self.spans, "Segments"):
             out[span.epoch][:, span.start : span.stop] = function(self.read(span))
         if self.continuous:
             return out[0]

@@ -11,6 +11,7 @@ import pandas as pd
 from mne.utils import warn
 
 from ..formats.recordings import read_if_path
+from ..progress import shown_as
 from .spans import annotation_samples
 
 _SEIZURE = r"\s*(seizure|sz|ictal)[\s_#/\d-]*"
@@ -44,7 +45,7 @@ def _seizures(
     ]
 
 
-@mne.verbose
+@shown_as("Reading")
 def make_seizure_epochs(
     raw: Any,
     description: str | Sequence[str] | None = None,

@@ -126,10 +126,10 @@ def scan(
     n_channels = len(recording.names)
     varies, present = np.zeros((2, n_channels), bool)
     holes = []  # (epoch, channel, runs of NaN)
-    for span in recording.spans:
+    for span, blocks in recording.walk("Checking"):
         low, high = np.full((2, n_channels), np.nan)
         start = span.start
-        for block in recording.blocks(span):
+        for block in blocks:
             least, most = block.min(axis=1), block.max(axis=1)
             for channel in np.flatnonzero(np.isnan(least) & ~recording.marked):
                 row = block[channel]

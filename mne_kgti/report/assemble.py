@@ -8,7 +8,7 @@ import matplotlib.pyplot as plt
 import mne
 
 from ..estimators.access import all_measures
-from ..estimators.progress import progress
+from ..progress import progress, shown_as
 from ..stats import Comparison
 from ..stats.sample import as_results
 from .cleaning import cleaning_items
@@ -18,6 +18,7 @@ from .methods import methods_html
 from .study import comparison_items
 
 
+@shown_as("Report")
 def add_to_report(
     report: mne.Report,
     results: Any,

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..progress import shown_as
 from .links import (
     FUNCTIONS,
     SHAPES,
@@ -31,6 +32,7 @@ def _moments(shape: str) -> tuple[float, float]:
     return mean, np.sqrt(np.average((y - mean) ** 2, weights=density))
 
 
+@shown_as("Simulating")
 def nonlinear_var(
     n_nodes: int = 20,
     n_times: int = 2000,

@@ -5,10 +5,12 @@ from typing import Any
 import mne
 import numpy as np
 
+from ..progress import shown_as
 from .links import check_counts, check_positive
 from .sensors import to_mne
 
 
+@shown_as("Simulating")
 def lorenz(
     n_times: int = 300, *, noise: float = 0.0, rng: Any = None
 ) -> tuple[mne.io.RawArray, np.ndarray]:
@@ -47,6 +49,7 @@ def lorenz(
     return to_mne(data, 100.0, "seeg", 1e-6), truth
 
 
+@shown_as("Simulating")
 def lorenz96(
     n_nodes: int = 10,
     n_times: int = 1000,

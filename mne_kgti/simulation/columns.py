@@ -6,6 +6,7 @@ from typing import Any
 import mne
 import numpy as np
 
+from ..progress import shown_as
 from .links import check_graph, check_positive, link_lags, random_graph
 from .sensors import to_mne
 
@@ -30,6 +31,7 @@ def _acceleration(y: np.ndarray, speed: np.ndarray, drive: np.ndarray) -> np.nda
     return _RATE * (_GAIN * pulses - 2 * speed - _RATE * y)
 
 
+@shown_as("Simulating")
 def jansen_rit(
     n_nodes: int = 12,
     n_edges: int = 12,

@@ -8,6 +8,7 @@ import mne
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from ..progress import shown_as
 from ..recording.head import gain_of
 from .cortex_activity import PATCH_RADIUS, linked_activity, rhythms, travelling
 from .cortex_head import Anatomy, anatomy, conductor, template_head
@@ -129,6 +130,7 @@ def _power(data: np.ndarray, types: np.ndarray) -> np.ndarray:
     return power
 
 
+@shown_as("Simulating")
 def cortex_model(
     links: Any = 5,
     *,

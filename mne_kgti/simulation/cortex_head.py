@@ -10,6 +10,7 @@ import mne
 import numpy as np
 
 from ..datasets.download import fetch
+from ..progress import shown_as
 
 _SUBJECT = "fsaverage"
 _HEMISPHERES = {"lh": "left", "rh": "right"}
@@ -107,6 +108,7 @@ def conductor(spacing: str, skull: float) -> mne.bem.ConductorModel:
     return mne.make_bem_solution([{**layer, "sigma": sigma} for layer, sigma in layers])
 
 
+@shown_as("Modelling the head")
 def template_head(
     info: mne.Info, *, spacing: str = "ico4"
 ) -> tuple[mne.Forward, list[mne.Label]]:

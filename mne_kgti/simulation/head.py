@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import mne
 import numpy as np
 
+from ..progress import shown_as
 from .autoregressive import nonlinear_var
 from .sensors import meg_info, spread_out
 
@@ -65,6 +66,7 @@ def _sensor_info(sensors: str, sfreq: float) -> mne.Info:
     return mne.create_info(cap.ch_names, sfreq, "eeg").set_montage(cap)
 
 
+@shown_as("Simulating")
 def sphere_model(
     network: tuple[Any, np.ndarray] | None = None,
     *,

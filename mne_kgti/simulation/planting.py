@@ -8,6 +8,7 @@ import numpy as np
 from scipy import signal
 
 from ..formats.recordings import read_if_path
+from ..progress import shown_as
 from ..recording.inputs import as_recording, pick_channels
 from ..recording.recording import Recording, Span
 from .links import (
@@ -57,6 +58,7 @@ def _band_pass(band: Sequence[float], sfreq: float) -> np.ndarray:
     return signal.butter(2, band, "bandpass", fs=sfreq, output="sos")
 
 
+@shown_as("Simulating")
 def plant_links(
     inst: Any,
     links: Any = None,

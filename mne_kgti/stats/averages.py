@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..estimators.containers import CARRIED, Graph, stack_times, stored, to_connectivity
+from ..progress import shown_as
 from .sample import (
     Sample,
     as_results,
@@ -93,6 +94,7 @@ def _summarise(
     }
 
 
+@shown_as("Averaging")
 def average(results: Any, *, by: str | None = None) -> Any:
     """Average graphs over subjects or epochs, leaving out what each one lacks.
 
@@ -121,6 +123,7 @@ def average(results: Any, *, by: str | None = None) -> Any:
     )
 
 
+@shown_as("Averaging")
 def consensus(results: Any, share: float = 0.5, *, by: str | None = None) -> Any:
     """Keep the edges that enough of the graphs have.
 

@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import mne
 import numpy as np
 
 from ..estimators.access import open_for
 from ..estimators.base import BaseGraph
-from ..estimators.progress import progress
 from ..formats.recordings import read_if_path
 from ..functions.common import fresh_estimator
 from ..functions.windows import fit_windows, stack_windows
+from ..progress import progress, shown_as
 from ..recording.cutting import Windows, plan_windows, trials
 from ..recording.recording import Recording
 from .blocks import needs_halves, replicate
@@ -68,7 +67,7 @@ def _fit_trials(
     )
 
 
-@mne.verbose
+@shown_as("Testing")
 def compare_baseline(
     inst: Any,
     estimator: BaseGraph | None = None,

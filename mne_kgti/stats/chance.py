@@ -2,16 +2,16 @@
 
 from typing import Any
 
-import mne
 import numpy as np
 
+from ..progress import shown_as
 from .cells import make_cells, with_covariates
 from .comparison import Comparison
 from .design import Design
 from .inference import run_tests
 
 
-@mne.verbose
+@shown_as("Testing")
 def compare_chance(
     results: Any,
     *,

@@ -4,15 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import mne
 import numpy as np
 
 from ..estimators.access import fit_parts, open_for
 from ..estimators.base import BaseGraph
 from ..estimators.containers import to_connectivity
-from ..estimators.progress import progress
 from ..formats.recordings import read_if_path
 from ..functions.common import fresh_estimator
+from ..progress import progress, shown_as
 from ..recording.conditions import Trials, split_conditions
 from ..recording.cutting import trials
 from ..recording.recording import Recording
@@ -89,7 +88,7 @@ def _fit_cells(
     return {k: replace(cell, weights=plans[k].weights) for k, cell in cells.items()}
 
 
-@mne.verbose
+@shown_as("Testing")
 def compare_conditions(
     inst: Any,
     a: Any,

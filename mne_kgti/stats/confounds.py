@@ -2,20 +2,19 @@
 
 from typing import Any
 
-import mne
 import numpy as np
 import pandas as pd
 from scipy.stats import mannwhitneyu
 
 from ..cohort import Cohort
 from ..cohort.facts import recording_facts
-from ..estimators.progress import progress
 from ..formats.recordings import read_if_path
 from ..functions.connectivity import kernel_connectivity
+from ..progress import progress, shown_as
 from .sample import is_result
 
 
-@mne.verbose
+@shown_as("Describing")
 def describe_recordings(
     recordings: Any, *, verbose: bool | str | int | None = None
 ) -> pd.DataFrame:
@@ -58,7 +57,7 @@ def describe_recordings(
     return pd.DataFrame(rows)
 
 
-@mne.verbose
+@shown_as("Describing")
 def compare_recordings(
     a: Any, b: Any, *, verbose: bool | str | int | None = None
 ) -> pd.DataFrame:

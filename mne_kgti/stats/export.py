@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..estimators.containers import good_nodes
+from ..progress import shown_as
 from .comparison import Comparison
 from .sample import as_results, axes_of, epoch_table, graphs_of, is_result, trials_of
 from .table import make_index
@@ -53,6 +54,7 @@ def _is_one_fit(items: Sequence[Any]) -> bool:
     )
 
 
+@shown_as("Exporting")
 def to_dataframe(results: Any) -> pd.DataFrame:
     """Return a tidy table, with one row for each ordered pair of good channels.
 
@@ -96,6 +98,7 @@ def to_dataframe(results: Any) -> pd.DataFrame:
     return pd.concat(frames, ignore_index=True)
 
 
+@shown_as("Exporting")
 def to_networkx(results: Any) -> "networkx.DiGraph":
     """Return one graph as a NetworkX ``DiGraph``.
 

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import mne
 import numpy as np
 
+from ..progress import shown_as
 from .cells import make_cells, require_pairs, with_covariates
 from .comparison import Comparison
 from .design import Design
@@ -27,7 +27,7 @@ def compare_two(
     return run_tests(cells, contrast, design, **options)
 
 
-@mne.verbose
+@shown_as("Testing")
 def compare_groups(
     a: Any,
     b: Any,
@@ -113,7 +113,7 @@ def _by_condition(
     }
 
 
-@mne.verbose
+@shown_as("Testing")
 def compare_interaction(
     a: Sequence[Mapping[str, Any]],
     b: Sequence[Mapping[str, Any]],
@@ -157,7 +157,7 @@ def compare_interaction(
     )
 
 
-@mne.verbose
+@shown_as("Testing")
 def correlate_score(
     results: Any,
     score: Any,

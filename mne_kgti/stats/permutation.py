@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import special
 
-from ..estimators.progress import progress
+from ..progress import task
 from .design import Design, Versions
 from .regression import Flipped, Relabelled
 
@@ -165,7 +165,7 @@ def permute(
     ways = [way for way in versions if way is not None]
     nulls = [[Null(len(way), threshold) for way in ways] for _ in quantities]
     width = max(16, BLOCK_VALUES // max(map(len, ways)))
-    with progress(None, "Permutations", n_columns) as bar:
+    with task("Permutations", n_columns) as bar:
         for rows, alike in _patterns(quantities[0], design):
             model = Relabelled(design, versions.effects, rows)
             models: list[Relabelled | Flipped] = [model]

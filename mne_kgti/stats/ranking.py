@@ -7,7 +7,6 @@ from itertools import compress
 from numbers import Integral
 from typing import Any
 
-import mne
 import numpy as np
 import pandas as pd
 
@@ -21,10 +20,10 @@ from ..estimators.batch import KernelGraph
 from ..estimators.channels import assign_roles
 from ..estimators.options import check_options
 from ..estimators.preparation import prepare
-from ..estimators.progress import progress
 from ..estimators.rate import choose_rate
 from ..estimators.steps import log_steps, record
 from ..formats.recordings import read_if_path
+from ..progress import progress, shown_as
 from ..recording.conditions import Trials, split_conditions
 from ..recording.cutting import keep_clean, plan_windows
 from ..recording.recording import Recording
@@ -116,8 +115,8 @@ class _Ranker:
 def _activity(part: Recording) -> np.ndarray:
     """Return each channel's mean step between samples, and its variance."""
     sums, counts = np.zeros((2, len(part.names))), np.zeros((2, 1))
-    for span in part.spans:
-        for block in part.blocks(span):
+    for _, blocks in part.walk("Activity"):
+        for block in blocks:
             sums[0] += np.abs(np.diff(block)).sum(axis=1)
             sums[1] += block.var(axis=1) * block.shape[1]
             counts[:, 0] += block.shape[1] - 1, block.shape[1]
@@ -151,7 +150,7 @@ def _cells(
                 yield labels, own, before and before.keep_epochs(epochs)
 
 
-@mne.verbose
+@shown_as("Ranking")
 def rank_nodes(
     inst: Any,
     *,

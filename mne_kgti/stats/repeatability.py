@@ -5,16 +5,15 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
-import mne
 import numpy as np
 from scipy.linalg import hadamard
 
 from ..estimators.access import fit_parts, open_for
 from ..estimators.base import BaseGraph
 from ..estimators.containers import Graph
-from ..estimators.progress import progress
 from ..formats.recordings import read_if_path
 from ..functions.common import fresh_estimator
+from ..progress import progress, shown_as
 from ..recording.cutting import join, trials
 from ..recording.recording import Recording
 from .blocks import FEWEST_BLOCKS, N_BLOCKS
@@ -90,7 +89,7 @@ def _halves(
     ]
 
 
-@mne.verbose
+@shown_as("Fitting")
 def reliability(
     inst: Any,
     estimator: BaseGraph | None = None,

@@ -11,6 +11,7 @@ from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 from mne.io.constants import FIFF
 
+from ..progress import shown_as
 from .canvas import Canvas, discs
 from .docs import fill_doc
 from .graph import MAX_EDGES, arrow_scales, check_max_edges, draw_graph
@@ -31,6 +32,7 @@ _UNIT = 0.09  # metres in one unit of a panel
 
 
 @fill_doc
+@shown_as("Drawing")
 def plot_brain(
     con: Any,
     info: Any = None,

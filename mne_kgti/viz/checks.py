@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ..estimators.containers import stored
+from ..progress import shown_as
 from .docs import fill_doc
 from .matrix import name_ticks
 from .panels import members
@@ -18,6 +19,7 @@ CHECKS = dict(
 
 
 @fill_doc
+@shown_as("Drawing")
 def plot_checks(con: Any, *, axes: Any = None, show: bool = True) -> Figure:
     """Draw each channel's explained variance and largest residual autocorrelation.
 

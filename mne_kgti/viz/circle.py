@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ..progress import shown_as
 from .canvas import Canvas
 from .docs import fill_doc
 from .graph import MAX_EDGES, arrow_scales, check_max_edges, draw_graph
@@ -18,6 +19,7 @@ from .style import LINES, finish
 
 
 @fill_doc
+@shown_as("Drawing")
 def plot_circle(
     con: Any,
     info: Any = None,

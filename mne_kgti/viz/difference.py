@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from .. import metrics
+from ..progress import shown_as
 from .arrows import draw_arrows
 from .canvas import Canvas
 from .docs import fill_doc
@@ -50,6 +51,7 @@ class _Difference:
 
 
 @fill_doc
+@shown_as("Drawing")
 def plot_comparison(
     comparison: Any,
     info: Any = None,
@@ -124,6 +126,7 @@ def plot_comparison(
 
 
 @fill_doc
+@shown_as("Drawing")
 def plot_difference(
     a: Any,
     b: Any,

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 
+from ..progress import shown_as
 from .arrows import draw_arrows
 from .canvas import Canvas, discs
 from .docs import fill_doc
@@ -19,6 +20,7 @@ MAX_EDGES = 150
 
 
 @fill_doc
+@shown_as("Drawing")
 def plot_graph(
     con: Any,
     info: Any = None,

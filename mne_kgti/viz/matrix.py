@@ -10,6 +10,7 @@ from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from ..progress import shown_as
 from .docs import fill_doc
 from .graph import is_binary
 from .labels import shorten
@@ -36,6 +37,7 @@ _SMALLEST_P = 1e-16
 
 
 @fill_doc
+@shown_as("Drawing")
 def plot_matrix(
     con: Any,
     *,

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from sklearn.utils.validation import check_is_fitted
 
+from ..progress import shown_as
 from .canvas import Canvas, discs
 from .docs import fill_doc
 from .labels import shorten
@@ -43,6 +44,7 @@ def _check_model(model: Any) -> None:
 
 
 @fill_doc
+@shown_as("Drawing")
 def plot_edge(
     model: Any,
     source: str | int,
@@ -107,6 +109,7 @@ def plot_edge(
 
 
 @fill_doc
+@shown_as("Drawing")
 def plot_patterns(
     model: Any,
     info: Any = None,

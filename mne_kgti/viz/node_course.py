@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from ..progress import shown_as
 from .courses import draw_cells, shared_axis
 from .docs import fill_doc
 from .labels import find_nodes, highlighted
@@ -48,6 +49,7 @@ class _Course(NamedTuple):
 
 
 @fill_doc
+@shown_as("Drawing")
 def plot_node_course(
     con: Any,
     *,

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from ..progress import shown_as
 from .docs import fill_doc
 from .labels import highlighted
 from .node_rows import CHANCE_LEAD, ROW_INCHES, name_rows, split_table
@@ -32,6 +33,7 @@ _ACTIVITY = dict(line_length="Line length", variance="Variance")
 
 
 @fill_doc
+@shown_as("Drawing")
 def plot_node_ranks(
     table: pd.DataFrame,
     *,

@@ -9,6 +9,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 
 from .. import metrics
+from ..progress import shown_as
 from ..stats.sample import mean_present
 from .canvas import Canvas, discs
 from .docs import fill_doc
@@ -20,6 +21,7 @@ _UNTESTED = dict(facecolors=[to_rgba(MUTED, FAINT)], edgecolors=MUTED)
 
 
 @fill_doc
+@shown_as("Drawing")
 def plot_degree(
     con: Any,
     info: Any = None,
@@ -86,6 +88,7 @@ def node_degrees(panel: Panel, direction: str, weighted: bool) -> np.ndarray:
 
 
 @fill_doc
+@shown_as("Drawing")
 def plot_flow(
     con: Any,
     info: Any = None,

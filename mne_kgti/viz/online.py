@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from .. import metrics
 from ..core.online.paper.algorithm import strongest_pairs
 from ..estimators.containers import good_nodes
+from ..progress import shown_as
 from ..stats.sample import as_results, is_result
 from .canvas import Canvas
 from .docs import fill_doc
@@ -64,6 +65,7 @@ def _snapshots(history: Any, threshold: Any) -> tuple[np.ndarray, Panel]:
 
 
 @fill_doc
+@shown_as("Drawing")
 def plot_convergence(
     history: Any,
     truth: Any = None,
@@ -139,6 +141,7 @@ def plot_convergence(
 
 
 @fill_doc
+@shown_as("Drawing")
 def plot_dictionary(model: Any, *, axes: Any = None, show: bool = True) -> Figure:
     """Draw the size of each channel's dictionary against samples.
 

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from ..progress import shown_as
 from .courses import Courses, draw_cells, edge_courses, fade, shared_axis
 from .docs import fill_doc
 from .marks import kinds_of_mark, mark_cells
@@ -27,6 +28,7 @@ from .style import (
 
 
 @fill_doc
+@shown_as("Drawing")
 def plot_spectrum(
     con: Any,
     *,

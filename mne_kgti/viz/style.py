@@ -13,6 +13,8 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MaxNLocator
 from mne.viz.utils import plt_show
 
+from ..progress import end_line
+
 # Okabe and Ito's colours, which stay apart under every common colour blindness.
 BLUE, RED = "#0072B2", "#D55E00"
 LINES = (BLUE, RED, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -81,6 +83,8 @@ def axes_inches(ax: Axes) -> np.ndarray:
 
 def finish(figure: Figure, show: bool) -> Figure:
     """Show a figure if asked, and return it."""
+    if show:  # the window may stay open for as long as the user likes
+        end_line()
     plt_show(show)
     return figure
 

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from ..progress import shown_as
 from .courses import draw_cells, edge_courses, fade, shared_axis
 from .docs import fill_doc
 from .marks import mark_cells
@@ -26,6 +27,7 @@ from .style import (
 
 
 @fill_doc
+@shown_as("Drawing")
 def plot_time_course(
     con: Any,
     *,

@@ -1,0 +1,380 @@
+"""Recordings and results of any shape, and every public call that takes them."""
+
+import shutil
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import NamedTuple
+
+import matplotlib.pyplot as plt
+import mne
+import numpy as np
+import pandas as pd
+from scipy import signal
+
+import mne_kgti as kg
+from mne_kgti import decoding
+from mne_kgti.cli import main as command
+from mne_kgti.estimators.access import graph_of
+from mne_kgti.estimators.containers import stack_times, to_connectivity
+
+SUBJECTS = 6  # in a cohort of files; a group of results has as many
+
+
+class Shape(NamedTuple):
+    """The size of a recording, its type of channel, and what holds its segments."""
+
+    channels: int
+    seconds: float
+    sfreq: int
+    segments: int
+    kind: str = "seeg"
+    container: str = "Raw"
+
+    @property
+    def values(self):
+        return self.channels * self.seconds * self.sfreq
+
+    @property
+    def graphs(self):
+        """One for each segment, up to 10⁸ values in the ten matrices of each."""
+        return max(2, min(self.segments, 10**7 // self.channels**2))
+
+    def __str__(self):
+        return "{} x {:g} s x {} Hz in {}, {} {}".format(*self)
+
+
+def draw_shape(rng, most):
+    """Draw each size on a log scale, keeping a quarter of a second for a segment."""
+    while True:
+        n, seconds, sfreq, segments = np.exp(
+            rng.uniform(np.log([4, 1, 100, 0.1]), np.log([306, 3600, 5000, 10_000]))
+        )
+        shape = Shape(
+            *(round(n), round(float(seconds), 1), round(sfreq)),
+            max(1, round(segments)),
+            str(rng.choice(["seeg", "eeg", "mag"])),
+            str(rng.choice(["Raw", "Epochs"])),
+        )
+        if shape.values <= most and seconds >= shape.segments / 4:
+            return shape
+
+
+def linked_noise(n, size, sfreq, rng):
+    """Return red noise in which every fourth channel drives the next, 20 ms later."""
+    x, pole = np.empty((n, size)), np.exp(-2 * np.pi * 20 / sfreq)
+    for row in x:
+        row[:] = signal.lfilter([1e-5], [1, -pole], rng.standard_normal(size))
+    for source, target in zip(x[::4], x[1::4], strict=False):
+        target += 0.5 * np.roll(source, max(1, sfreq // 50))
+    return x
+
+
+class Case:
+    """What the calls need of one shape. Each part is made when first asked for."""
+
+    def __init__(self, shape, folder, seed=0):
+        self.shape, self.folder = shape, Path(folder)
+        self.rng, self.size = np.random.default_rng(seed), int(np.prod(shape[1:3]))
+
+    def _info(self, kind):
+        n = self.shape.channels
+        info = mne.create_info([f"C{i}" for i in range(n)], self.shape.sfreq, kind)
+        height, turn = np.linspace(0.98, 0, n), 2.4 * np.arange(n)  # an even spiral
+        radius = np.sqrt(1 - height**2)
+        points = np.c_[radius * np.cos(turn), radius * np.sin(turn), height]
+        for channel, point in zip(info["chs"], points, strict=True):
+            channel["loc"][:] = np.r_[0.095 * point, np.zeros(9)]
+        info["dev_head_t"] = mne.transforms.Transform("meg", "head")
+        return info
+
+    def _raw(self, x, info):
+        """Put gaps between the segments, and a task in each half."""
+        _, seconds, sfreq, segments = self.shape[:4]
+        gaps = np.arange(1, segments) * seconds / segments
+        marks = mne.Annotations(gaps, 2 / sfreq, "BAD_gap")
+        marks.append([0, seconds / 2], seconds / 2 - 2 / sfreq, ["ictal", "rest"])
+        return mne.io.RawArray(x, info).set_annotations(marks)
+
+    def _epochs(self, x, info):
+        count = self.shape.segments
+        size = x.shape[1] // count
+        data = x[:, : count * size].reshape(len(x), count, size).swapaxes(0, 1)
+        index = np.arange(count)
+        events = np.c_[index * size, 0 * index, 1 + index % 2]
+        names = dict(list(dict(ictal=1, rest=2).items())[:count])
+        return mne.EpochsArray(data.copy(), info, events, event_id=names)
+
+    def _held(self, x, info):
+        return (self._raw if self.shape.container == "Raw" else self._epochs)(x, info)
+
+    @cached_property
+    def info(self):
+        return self._info(self.shape.kind)
+
+    @cached_property
+    def x(self):
+        x = linked_noise(self.shape.channels, self.size, self.shape.sfreq, self.rng)
+        for row, neighbour in zip(x[:0:-1], x[-2::-1], strict=True):
+            row += 0.2 * neighbour
+        return x
+
+    @cached_property
+    def raw(self):
+        return self._raw(self.x, self.info)
+
+    @cached_property
+    def epochs(self):
+        return self._epochs(self.x, self.info)
+
+    @property
+    def inst(self):
+        return self.raw if self.shape.container == "Raw" else self.epochs
+
+    def unclean(self):
+        """Return a Raw with mains, and with a response and a pop for each segment."""
+        sfreq, segments = self.shape[2:4]
+        onsets = np.sort(self.rng.integers(self.size, size=segments))
+        train = np.bincount(onsets, minlength=self.size)
+        response = signal.oaconvolve(train, np.hanning(sfreq // 5))[: self.size]
+        hum = np.sin(2 * np.pi * 50 * np.arange(self.size) / sfreq)
+        gains = self.x[0].std() * self.rng.standard_normal((len(self.x), 2))
+        x = gains @ [response, hum] + self.x
+        x[0, self.rng.integers(self.size, size=segments)] += 300 * gains[0, 0]
+        names = self.rng.choice(["tone", "press"], segments)
+        marks = mne.Annotations(onsets / sfreq, 0, names)
+        return mne.io.RawArray(x, self.info).set_annotations(marks)
+
+    def head(self):
+        """Return the EEG of eight sources in a sphere, and a forward model."""
+        info, sphere = self._info("eeg"), mne.make_sphere_model((0, 0, 0.001), 0.095)
+        space = mne.setup_volume_source_space(pos=15.0, sphere=sphere)
+        forward = mne.make_forward_solution(info, None, space, sphere)
+        gain = self.rng.choice(forward["sol"]["data"], 8, replace=False, axis=1)
+        x = gain / gain.std() @ linked_noise(8, self.size, self.shape.sfreq, self.rng)
+        x += 1e-5 * self.rng.standard_normal(x.shape, np.float32)
+        return self._held(x, info), forward
+
+    def save(self, inst, name):
+        ending = "_raw.fif" if isinstance(inst, mne.io.BaseRaw) else "-epo.fif"
+        inst.save(file := self.folder / f"{name}{ending}", overwrite=True)
+        return str(file)
+
+    @cached_property
+    def file(self):
+        return self.save(self.inst, "one")
+
+    @cached_property
+    def study(self):
+        """A BIDS folder of several subjects, each with a recording of this shape."""
+        root, labels = self.folder / "bids", [f"sub-{i}" for i in range(SUBJECTS)]
+        for i, label in enumerate(labels):
+            (root / label / "eeg").mkdir(parents=True)
+            raw = self._raw(np.roll(self.x, i, axis=0), self.info)
+            raw.save(root / label / "eeg" / f"{label}_task-rest_eeg.fif")
+        people = dict(participant_id=labels, group=["a", "b"] * (SUBJECTS // 2))
+        pd.DataFrame(people).to_csv(root / "participants.tsv", sep="\t", index=False)
+        (root / "dataset_description.json").write_text('{"Name": "Shapes"}')
+        return root
+
+    def command(self, *arguments):
+        shutil.rmtree(out := self.folder / "out", ignore_errors=True)
+        return partial(command, [*map(str, arguments), "--out", str(out)])
+
+    @cached_property
+    def clip(self):
+        """Ten seconds of as many channels, for calls that take only results."""
+        return Case(Shape(self.shape.channels, 10, 128, 1), self.folder).raw
+
+    @cached_property
+    def model(self):
+        return kg.KernelGraph(unmix=True).fit(self.clip)
+
+    @cached_property
+    def online(self):
+        return kg.OnlineKernelGraph(history=128).fit(self.clip)
+
+    @cached_property
+    def con(self):
+        return self.model.get_connectivity()
+
+    def _varied(self):
+        graph = graph_of(self.model)
+        noise = self.rng.lognormal(0, 0.3, graph.matrices["strength"].shape)
+        varied = {key: graph.matrices[key] * noise for key in ("strength", "asymmetry")}
+        return replace(graph, matrices=graph.matrices | varied)
+
+    def group(self):
+        return [to_connectivity(self._varied(), "edges") for _ in range(SUBJECTS)]
+
+    def pairs(self):
+        return [dict(a=a, b=b) for a, b in zip(self.group(), self.group(), strict=True)]
+
+    def _course(self, count):
+        con = stack_times([self._varied() for _ in range(count)], "edges", range(count))
+        con.attrs["window"] = 1.0
+        return con
+
+    @cached_property
+    def course(self):
+        return self._course(self.shape.graphs)
+
+    def courses(self):
+        return [self._course(2 + self.shape.graphs // 100) for _ in range(SUBJECTS)]
+
+    @cached_property
+    def comparison(self):
+        return kg.stats.compare_groups(self.group(), self.group(), rng=0)
+
+    def features(self):
+        decoding._KEPT.clear()  # or a second call would find the fits of the first
+        return kg.GraphFeatures().fit_transform
+
+
+def replay(inst):
+    return sum(1 for _ in kg.kernel_connectivity_stream(inst))
+
+
+def drawn(plot, *args):
+    plot(*args, show=False).canvas.draw()
+    plt.close("all")
+
+
+fit, stats, viz, sim = kg.kernel_connectivity, kg.stats, kg.viz, kg.simulation
+windows = kg.kernel_connectivity_windows
+# Each takes a Case, and returns the call that is to be timed.
+ON_SAMPLES = {
+    "kernel_connectivity": lambda c: partial(fit, c.inst),
+    "from a file": lambda c: partial(fit, c.file),
+    "events, mains, pops": lambda c: partial(fit, c.unclean()),
+    "bands": lambda c: partial(fit, c.inst, fmin=[8, 13], fmax=[13, 30]),
+    "freqs": lambda c: partial(fit, c.inst, freqs=np.arange(2, 40)),
+    "average=False": lambda c: partial(fit, c.epochs, average=False),
+    "conditions": lambda c: partial(kg.kernel_connectivity_conditions, c.inst),
+    "windows": lambda c: partial(
+        windows, c.raw, window=c.shape.seconds / (1.01 + c.shape.segments**0.5)
+    ),
+    "sources": lambda c: partial(kg.kernel_connectivity_sources, *c.head()),
+    "online": lambda c: partial(fit, c.inst, kg.OnlineKernelGraph()),
+    "preset": lambda c: partial(fit, c.inst, kg.OnlineKernelGraph.from_paper("ecog")),
+    "stream": lambda c: partial(replay, c.inst),
+    "lasso": lambda c: partial(kg.kernel_group_lasso, c.inst),
+    "predict": lambda c: partial(kg.KernelGraph().fit(c.inst).predict, c.inst),
+    "online predict": lambda c: partial(
+        kg.OnlineKernelGraph().fit(c.inst).predict, c.inst
+    ),
+    "GraphFeatures": lambda c: partial(c.features(), c.epochs),
+    "make_seizure_epochs": lambda c: partial(
+        kg.make_seizure_epochs, c.raw, "rest", duration=c.shape.seconds / 4
+    ),
+    "rank_nodes": lambda c: partial(stats.rank_nodes, c.inst, rng=0),
+    "reliability": lambda c: partial(stats.reliability, c.inst, n_splits=2, rng=0),
+    "compare_conditions": lambda c: partial(
+        stats.compare_conditions, c.inst, "ictal", "rest", rng=0
+    ),
+    "compare_baseline": lambda c: partial(
+        stats.compare_baseline,
+        c.epochs,
+        baseline=(None, c.epochs.tmax * 0.55),
+        window=c.epochs.tmax / 2.01,
+        step=c.epochs.tmax / 2.01,
+        rng=0,
+    ),
+    "compare_recordings": lambda c: partial(
+        stats.compare_recordings, [c.inst], [c.inst]
+    ),
+    "run_cohort": lambda c: partial(
+        kg.run_cohort, sorted(c.study.rglob("*.fif"))[:2], n_jobs=1
+    ),
+    "mne-kgti run": lambda c: c.command("run", c.file, "--n-jobs", 1),
+    "mne-kgti run --seizures": lambda c: c.command(
+        *("run", c.save(c.raw, "two"), "--seizures", "rest", "--n-jobs", 1),
+        *("--duration", c.shape.seconds / 4, "--window", c.shape.seconds / 8),
+    ),
+    "mne-kgti study": lambda c: c.command(
+        "study", c.study, "--group", "group", "--n-jobs", 1
+    ),
+    "mne-kgti live": lambda c: c.command("live", c.save(c.raw, "two"), "--no-plot"),
+    "plant_links": lambda c: partial(sim.plant_links, c.inst, rng=0),
+    "nonlinear_var": lambda c: partial(
+        sim.nonlinear_var,
+        *(c.shape.channels, c.size // c.shape.segments, c.shape.channels),
+        n_epochs=c.shape.segments,
+        rng=0,
+    ),
+    "jansen_rit": lambda c: partial(
+        sim.jansen_rit,
+        *(c.shape.channels, c.shape.channels),
+        duration=c.shape.seconds,
+        sfreq=c.shape.sfreq,
+        rng=0,
+    ),
+    "lorenz96": lambda c: partial(sim.lorenz96, c.shape.channels, c.size, rng=0),
+}
+
+
+def metrics(con):
+    for name in ("dense", "degree", "strength", "net_flow", "density"):
+        getattr(kg.metrics, name)(con)
+    kg.metrics.threshold(con, density=0.1)
+    kg.metrics.eier(con, con)
+
+
+def on_map(plot):
+    return lambda c: partial(drawn, plot, c.con, c.info)
+
+
+ON_RESULTS = {
+    "metrics": lambda c: partial(metrics, c.course),
+    "to_dataframe": lambda c: partial(stats.to_dataframe, c.course),
+    "to_networkx": lambda c: partial(stats.to_networkx, c.con),
+    "average": lambda c: partial(stats.average, c.courses()),
+    "consensus": lambda c: partial(stats.consensus, c.courses()),
+    "compare_groups": lambda c: partial(
+        stats.compare_groups, c.group(), c.group(), rng=0
+    ),
+    "compare_interaction": lambda c: partial(
+        stats.compare_interaction, c.pairs(), c.pairs(), rng=0
+    ),
+    "correlate_score": lambda c: partial(
+        stats.correlate_score, c.group() + c.group(), np.arange(2 * SUBJECTS), rng=0
+    ),
+    "compare_chance": lambda c: partial(stats.compare_chance, c.group(), rng=0),
+    "compare_baseline of results": lambda c: partial(
+        stats.compare_baseline, c.courses(), baseline=(None, 0.5), rng=0
+    ),
+    "save and read_model": lambda c: partial(
+        lambda model, file: model.save(file, overwrite=True) or kg.read_model(file),
+        *(c.online, c.folder / "model.npz"),
+    ),
+    "add_to_report": lambda c: partial(kg.add_to_report, mne.Report(), c.con, c.info),
+    "add_to_report of windows": lambda c: partial(
+        kg.add_to_report, mne.Report(), c.course, c.info
+    ),
+    **{
+        f"plot_{name}": on_map(getattr(viz, f"plot_{name}"))
+        for name in ("graph", "circle", "degree", "flow", "brain")
+    },
+    "plot_matrix": lambda c: partial(drawn, viz.plot_matrix, c.con),
+    "plot_checks": lambda c: partial(drawn, viz.plot_checks, c.con),
+    "plot_difference": lambda c: partial(
+        drawn, viz.plot_difference, *c.group()[:2], c.info
+    ),
+    "plot_comparison": lambda c: partial(
+        drawn, viz.plot_comparison, c.comparison, c.info
+    ),
+    "plot_edge": lambda c: partial(drawn, viz.plot_edge, c.model, 0, 1),
+    "plot_patterns": lambda c: partial(drawn, viz.plot_patterns, c.model, c.info),
+    "plot_time_course": lambda c: partial(drawn, viz.plot_time_course, c.course),
+    "plot_node_course": lambda c: partial(drawn, viz.plot_node_course, c.course),
+    "plot_spectrum": lambda c: partial(
+        drawn, viz.plot_spectrum, fit(c.clip, freqs=np.arange(2, 40, 4))
+    ),
+    "plot_node_ranks": lambda c: partial(
+        drawn, viz.plot_node_ranks, stats.rank_nodes(c.clip, n_permutations=20, rng=0)
+    ),
+    "plot_convergence": lambda c: partial(
+        drawn, partial(viz.plot_convergence, threshold=0.1), c.online
+    ),
+    "plot_dictionary": lambda c: partial(drawn, viz.plot_dictionary, c.online),
+}
