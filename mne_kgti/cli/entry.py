@@ -12,8 +12,8 @@ from ..core.errors import describe
 
 _COMMANDS = {
     "run": "Fit a graph to each file, and write results, figures and a report.",
-    "study": "Take a BIDS folder to a group comparison and its report.",
-    "demo": "Do the same on a simulated network, and score it against the truth.",
+    "study": "Fit a BIDS folder, compare its groups, and write a report.",
+    "demo": "Fit a simulated network, and score the result against the true graph.",
     "live": "Follow the graph of an LSL stream, or of a replayed file.",
 }
 _MODULES = dict(run="fit_files")  # where a command and its module differ in name

@@ -70,7 +70,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a graph for each event or annotation, or for those named",
     )
     add(
-        "--measure", default="edges", help="what connectivity.nc holds (default: edges)"
+        "--measure",
+        default="edges",
+        help="what connectivity.nc holds: edges (the default), adjacency, strength, "
+        "pvalue, floor, flow, nonlinearity or delay",
     )
     add(
         "--bipolar",
@@ -82,8 +85,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--window",
         **seconds,
-        help="a graph for each window; with --seizures, the window of the ranks "
-        f"(default: {_WINDOW:g})",
+        help="fit a graph in each window of this length; with --seizures, rank the "
+        f"contacts in such windows (then {_WINDOW:g} by default)",
     )
     add("--step", **seconds, help="the time between windows (default: half a window)")
     add(
@@ -95,9 +98,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--duration",
         **seconds,
-        help=f"the time before and after an onset (default: {_DURATION:g})",
+        help=f"with --seizures, the time before and after an onset "
+        f"(default: {_DURATION:g})",
     )
-    add("--highlight", nargs="+", metavar="NAME", help="contacts to mark in the report")
+    add(
+        "--highlight",
+        nargs="+",
+        metavar="NAME",
+        help="with --seizures, contacts to mark in the report",
+    )
     add_shared_arguments(parser)
 
 

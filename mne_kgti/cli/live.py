@@ -31,12 +31,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     seconds: dict[str, Any] = dict(type=float, metavar="SECONDS")
     add("--lsl", action="store_true", help="SOURCE is a stream, whatever it looks like")
     add_channel_arguments(add)
-    add("--every", **seconds, default=1.0, help="between graphs (default: 1)")
-    add("--memory", **seconds, help="how fast the graph forgets")
-    add("--preset", choices=PRESET_NAMES, help="the paper's settings")
+    add("--every", **seconds, default=1.0, help="the time between graphs (default: 1)")
+    add(
+        "--memory",
+        **seconds,
+        help="the time in which old evidence fades (default: 6 or more)",
+    )
+    add(
+        "--preset",
+        choices=PRESET_NAMES,
+        help="use the paper's algorithm, with these settings",
+    )
     add("--until-stable", action="store_true", help="stop once the graph has settled")
     add("--duration", **seconds, help="stop after this much signal")
-    add("--timeout", **seconds, default=5.0, help="of silence that ends an LSL stream")
+    add(
+        "--timeout",
+        **seconds,
+        default=5.0,
+        help="stop once an LSL stream has been silent this long (default: 5)",
+    )
     add(
         "--speed",
         type=float,

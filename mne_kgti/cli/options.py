@@ -15,36 +15,54 @@ _NUMBER: dict[str, Any] = dict(type=float, metavar="X")
 # Each is the estimator's option of the same name.
 _SETTINGS: dict[str, dict[str, Any]] = {
     "max_delay": _SECONDS | dict(help="the longest delay to look for (default: 0.05)"),
-    "n_lags": dict(type=int, metavar="N", help="the same reach, in samples"),
+    "n_lags": dict(
+        type=int,
+        metavar="N",
+        help="the longest delay in samples, in place of --max-delay",
+    ),
     "alpha": _NUMBER | dict(help="the false discovery rate (default: 0.05)"),
     "fmin": _HERTZ | dict(help="the lower edge of each band"),
     "fmax": _HERTZ | dict(help="the upper edge of each band"),
     "freqs": _HERTZ | dict(help="a graph at each of these frequencies"),
     "confounds": dict(
-        nargs="+", metavar="NAME", help="channels to condition on, which are not nodes"
+        nargs="+",
+        metavar="NAME",
+        help="channels such as EOG, to condition on but leave out of the graph",
     ),
     "keep": dict(
         nargs="+",
         metavar="STEP",
         help="do not clean: timing, mains, glitches, drift, evoked, heart, or all",
     ),
-    "leakage": _SWITCH | dict(help="guard against zero-lag mixing (default: on)"),
-    "unmix": _SWITCH | dict(help="unmix the sensors (default: where they are mixed)"),
-    "kernel": dict(metavar="NAME", help="gaussian or exponential"),
-    "bandwidth": _NUMBER | dict(help="the kernel's width"),
-    "coherence": _NUMBER | dict(help="the dictionary's coherence bound"),
-    "memory": _SECONDS | dict(help="online: how fast the graph forgets"),
-    "step_size": _NUMBER | dict(help="online: the step size"),
-    "sparsity": _NUMBER | dict(help="online: the group penalty"),
-    "threshold": _NUMBER | dict(help="online: the strength that makes an edge"),
+    "leakage": _SWITCH
+    | dict(help="refuse edges that noise or zero-lag mixing could make (default: on)"),
+    "unmix": _SWITCH
+    | dict(help="remove what the channels share at zero lag (default: on)"),
+    "kernel": dict(metavar="NAME", help="gaussian (the default) or exponential"),
+    "bandwidth": _NUMBER
+    | dict(help="the kernel's width, in SD of each channel (default: 1)"),
+    "coherence": _NUMBER
+    | dict(help="how far two kernels may overlap, from 0 to 1 (default: 0.8)"),
+    "memory": _SECONDS
+    | dict(help="online: the time in which old evidence fades (default: 6 or more)"),
+    "step_size": _NUMBER | dict(help="online: the step size of the update"),
+    "sparsity": _NUMBER | dict(help="online: the pull of each link towards zero"),
+    "threshold": _NUMBER
+    | dict(help="online: the least strength of an edge, in place of a test"),
 }
 
 
 def add_channel_arguments(add: Callable[..., object]) -> None:
     """Declare the options that choose, mark and place channels."""
     add("--picks", nargs="+", metavar="NAME", help="channel names, or channel types")
-    add("--bads", nargs="+", default=[], metavar="NAME", help="more bad channels")
-    add("--montage", help="positions: one of MNE's montages, or a file")
+    add(
+        "--bads",
+        nargs="+",
+        default=[],
+        metavar="NAME",
+        help="bad channels, beside those that the file marks",
+    )
+    add("--montage", help="sensor positions: one of MNE's montages, or a file")
 
 
 def add_shared_arguments(parser: argparse.ArgumentParser) -> None:
@@ -85,7 +103,16 @@ def make_estimator(args: argparse.Namespace) -> "BaseGraph":
     for edge in ("fmin", "fmax"):
         if settings[edge] is not None and len(settings[edge]) == 1:
             settings[edge] = settings[edge][0]
+    model: BaseGraph = kg.KernelGraph()
     if args.preset:
-        return fresh_estimator(kg.OnlineKernelGraph.from_paper(args.preset), **settings)
-    online = args.estimator == "online"
-    return fresh_estimator(kg.OnlineKernelGraph() if online else None, **settings)
+        model = kg.OnlineKernelGraph.from_paper(args.preset)
+    elif args.estimator == "online":
+        model = kg.OnlineKernelGraph()
+    for name, value in settings.items():
+        if value is not None and name not in model.get_params():
+            other = "online" if isinstance(model, kg.KernelGraph) else "batch"
+            raise ValueError(
+                f"{type(model).__name__} has no option {name}. Drop "
+                f"--{name.replace('_', '-')}, or use --estimator {other}."
+            )
+    return fresh_estimator(model, **settings)

@@ -1,4 +1,4 @@
-"""``mne-kgti study``: a BIDS folder to a group comparison and its report."""
+"""``mne-kgti study``: fit a BIDS folder, compare its groups, and write a report."""
 
 import argparse
 import hashlib
@@ -40,8 +40,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "tests, on columns of participants.tsv"
     ).add_argument
     add("--group", metavar="COLUMN", help="compare the two groups in this column")
-    add("--levels", nargs=2, metavar=("A", "B"), help="which two; A less B")
-    add("--score", metavar="COLUMN", help="test which edges follow these numbers")
+    add(
+        "--levels",
+        nargs=2,
+        metavar=("A", "B"),
+        help="the two groups to compare; differences are A minus B",
+    )
+    add("--score", metavar="COLUMN", help="test which edges change with this score")
     add(
         "--covariates",
         nargs="+",
@@ -55,8 +60,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="auto",
         help="what is tested (default: strength and asymmetry)",
     )
-    add("--n-permutations", type=int, default=2000, metavar="N", help="(default: 2000)")
-    add("--seed", type=int, default=0, metavar="N", help="of the permutations")
+    add(
+        "--n-permutations",
+        type=int,
+        default=2000,
+        metavar="N",
+        help="the number of permutations (default: 2000)",
+    )
+    add(
+        "--seed",
+        type=int,
+        default=0,
+        metavar="N",
+        help="the seed of the permutations (default: 0)",
+    )
     add = parser.add_argument_group("data").add_argument
     for entity in _ENTITIES:
         add(f"--{entity}s", nargs="+", metavar="LABEL", help=f"only these {entity}s")

@@ -18,6 +18,7 @@ from .. import __version__
 from ..core.errors import describe
 from ..estimators.access import all_measures, check_measures
 from ..estimators.base import BaseGraph
+from ..estimators.containers import FIRST_VERSION
 from ..estimators.sources import SourceGraph
 from ..formats.recordings import read_recording
 from ..functions.conditions import kernel_connectivity_conditions
@@ -40,16 +41,18 @@ def _plain(value: Any) -> Any:
     return json.loads(text, parse_constant=str)
 
 
-def fingerprint(inst: mne.io.BaseRaw | mne.BaseEpochs) -> str:
+def fingerprint(inst: mne.io.BaseRaw | mne.BaseEpochs, projected: bool = True) -> str:
     """Hash all that a fit can see of a recording.
 
     The file's own bytes would miss its companions (``.fdt``, ``.vmrk``, split FIF)
-    and whatever ``prepare`` does.
+    and whatever ``prepare`` does. Pending projectors count if the fit is ``projected``.
     """
     info, notes = inst.info, inst.annotations
     facts = [info[key] for key in ("ch_names", "bads", "sfreq", "line_freq")]
     facts += [info["highpass"], info["lowpass"], info.get_channel_types()]
     facts += [[channel["loc"] for channel in info["chs"]]]
+    if projected:
+        facts += [proj["data"] for proj in info["projs"] if not proj["active"]]
     if notes is not None:
         facts += [notes.onset, notes.duration, notes.description]
     if isinstance(inst, mne.io.BaseRaw):
@@ -203,7 +206,9 @@ class Job:
     ) -> tuple[Results, bool]:
         if path is None:
             return self._fit(inst, n_threads), False
-        made_from = dict(data=fingerprint(inst)) | self._settings()
+        # The first version did not apply pending projectors.
+        data = fingerprint(inst, projected=self.version != FIRST_VERSION)
+        made_from = dict(data=data) | self._settings()
         folder = OutputFolder(path, made_from, self.overwrite)
         saved = _reload(folder)
         if saved and all(map(folder.has, self.extras)):

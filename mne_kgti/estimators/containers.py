@@ -15,6 +15,7 @@ from ..recording.recording import Recording
 
 # What a result carries beside its measure, for comparisons without a threshold.
 CARRIED = ("strength", "asymmetry", "floor", "mixing")
+FIRST_VERSION = "0.1.0"  # its results do not name their version
 
 
 @dataclass(frozen=True, eq=False)

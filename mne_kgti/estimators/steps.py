@@ -16,8 +16,10 @@ from ..recording.recording import Step
 CLEANING = ("timing", "mains", "glitches", "drift", "evoked", "heart")
 SENTENCES = {
     "projectors": "Pending projectors were applied ({names}).",
-    "auxiliary": "Left out as no brain signal, by {reason}: {channels}.",
-    "stuck": "Taken as bad, for being flat or saturated much of the time: {channels}.",
+    "auxiliary": "These channels were left out, since their {reason} shows that they "
+    "are not brain signals: {channels}.",
+    "stuck": "These channels were taken as bad, since they are flat or saturated much "
+    "of the time: {channels}.",
     "annotated": "{n_samples} samples that were annotated as bad were left out.",
     "missing": "{n_samples} samples at which a channel was NaN were left out.",
     "padding": "{n_samples} samples at which all channels stood still were left out.",
@@ -30,7 +32,7 @@ SENTENCES = {
     "drift": "Each segment's mean and slow drift were removed.",
     "baseline": "Slow drift was removed by a filter that looks only backward.",
     "skipped": "{n_samples} bad or missing samples were skipped; no lag spans them.",
-    "out": "Flat or missing at present: {channels}.",
+    "out": "These channels are flat or missing at present: {channels}.",
     "timing": "Differences in timing and filter phase between channels were measured "
     "from the signal that they share, and undone (delays spanned {spread} samples).",
     "aliasing": "Frequencies above {freq} Hz were filtered out, since aliasing or "
@@ -48,7 +50,8 @@ SENTENCES = {
     "rank": "The {n_channels} signals have a rank of {rank}, which allows no test of "
     "edges between single nodes: a link can come back as several edges nearby, or as "
     "none.",
-    "unmodelled": "Left out, since the forward model lacks them: {channels}.",
+    "unmodelled": "These channels were left out, since the forward model lacks them: "
+    "{channels}.",
     "locating": "{n_places} places with lagged dependence were located among "
     "{n_points} points of the forward model, from {n_directions} combinations of the "
     "sensors. A beamformer that nulls the other places gave each one's signal, and "

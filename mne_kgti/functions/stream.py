@@ -145,9 +145,9 @@ def kernel_connectivity_stream(
     Parameters
     ----------
     inst : StreamLSL | str | Raw | Epochs | ndarray | iterable
-        A connected mne-lsl stream or the name of one; a recording, replayed as fast as
-        it can be read; or any iterable of chunks. ``Raw`` and (channels, times) chunks
-        follow on from each other: give samples that were lost as NaN.
+        A connected mne-lsl stream or the name of one; a recording or its file, replayed
+        as fast as it can be read; or any iterable of chunks. ``Raw`` and (channels,
+        times) chunks follow on from each other: give samples that were lost as NaN.
     estimator : OnlineKernelGraph | None
         The settings. None is ``OnlineKernelGraph()``. It is not altered.
     measure : str | list of str

@@ -81,7 +81,7 @@ def to_bipolar(inst: Any, spare: Collection[str] = ()) -> Any:
         )
     if alone := [name for name in names if not any(name in pair for pair in pairs)]:
         warn(
-            f"Left out, for want of a neighbour to pair with: {', '.join(alone)}.",
+            f"Left out, since they have no neighbour to pair with: {', '.join(alone)}.",
             module="mne_kgti",
         )
     anodes, cathodes = map(list, zip(*pairs, strict=True))

@@ -58,7 +58,7 @@ def named_as_other(names: Sequence[str]) -> tuple[bool, ...]:
 
 
 def set_aside(recording: Recording, mask: np.ndarray, reason: str) -> Recording:
-    """Take channels that are no brain signals out of the fit, and note why.
+    """Take channels that are not brain signals out of the fit, and note why.
 
     One that was picked by name stays a node, but is no longer treated as a sensor.
     """

@@ -33,7 +33,8 @@ def _seizures(
     if not marks:
         raise ValueError(
             f"No annotation marks a seizure; there are {sorted({n[2] for n in notes})}."
-            " Pass the one that marks the onsets as description=."
+            " Name the one that marks the onsets: after --seizures, or as description= "
+            "in Python."
         )
     ends = [start for start, _, text in notes if _END.fullmatch(text)]
     # A marker of one sample is how some formats store a point in time.

@@ -1,5 +1,6 @@
 """Sources of chunks: an LSL stream, a recording to replay, or any iterable."""
 
+import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -56,8 +57,10 @@ class Chunks:
 
 
 def is_live(inst: Any) -> bool:
-    """Tell an mne-lsl stream, or the name of one, from a recording."""
-    return isinstance(inst, str) or hasattr(inst, "add_callback")
+    """Tell an mne-lsl stream, or the name of one, from a recording or its file."""
+    if isinstance(inst, str):
+        return not os.path.isfile(os.path.expanduser(inst))
+    return hasattr(inst, "add_callback")
 
 
 def connect(name: str, timeout: float) -> Any:

@@ -23,7 +23,8 @@ def cleaning_items(groups: Mapping[str, list[Any]], inst: Any) -> Iterator[Item]
         if (steps := stored(con, "diagnostics").get("steps"))
     }
     steps = [step for own in records.values() for step in own]
-    if timings := [step for step in steps if step["step"] == "timing"]:
+    # A mean of graphs and the tracker record the spread of the delays, but not each.
+    if timings := [step for step in steps if "delays" in step]:
         caption = (
             "How far each channel's signal lagged the mean, before that was undone. "
             "A ramp or a sawtooth is an amplifier that samples its channels in turn."
@@ -46,7 +47,10 @@ def cleaning_items(groups: Mapping[str, list[Any]], inst: Any) -> Iterator[Item]
     rows = [[LOSSES[step["step"]], *span] for step in losses for span in step["spans"]]
     frame = pd.DataFrame(rows, columns=["Cause", "Epoch", "First sample", "Samples"])
     frame["Samples"] -= frame["First sample"]
-    text = f"The longest of {len(frame):,} stretches. inst= shows them on traces."
+    text = (
+        f"These are the longest of {len(frame):,} stretches. To see them on the "
+        "traces, pass the recording to add_to_report() as inst=."
+    )
     yield Item(
         "Lost samples", paragraph(text) + table(frame.nlargest(_LISTED, "Samples"))
     )

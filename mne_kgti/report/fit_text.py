@@ -1,6 +1,7 @@
 """The sentences that say how a graph was fitted and tested."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ from .. import __version__
 from ..core.online.paper.algorithm import SHARE_OF_LARGEST
 from ..core.online.tracker.nodes import CHANNELS_PER_MODE, MOST_MODES
 from ..core.online.tracker.update import ALPHA
-from ..estimators.containers import stored
+from ..estimators.containers import FIRST_VERSION, stored
+from ..stats.sample import version_of
 
 _GUARD = (
     "Against volume conduction and a shared reference, an edge also had to show a "
@@ -29,6 +31,12 @@ _FLOW = (
     "Flow is each pair's net Granger causality less its value with time reversed "
     "(Haufe et al., 2013), plus its net nonlinear strength, shared among nodes that "
     "were mixed."
+)
+
+
+_ONLINE_FLOW = (
+    "Flow is the strength above its floor, where p < 0.05, less that of the reverse "
+    "direction."
 )
 
 
@@ -61,15 +69,13 @@ def fit_text(con: Any) -> str:
         reach = f", reaching {1000 * found['reach']:.3g} ms" if found["reach"] else ""
         zero = ", beginning at lag 0" if options.get("instantaneous") else ""
         text.append(f"The model used {lags}{zero}{reach}.")
-    first_release = "version" not in con.attrs
+    first_release = version_of(con) == FIRST_VERSION
     if con.method == "OnlineKernelGraph":
         text += _online_text(options, said, paper, first_release)
     elif "alpha" in options:
         text += (_first_batch_text if first_release else _batch_text)(options, found)
         text += _band_text(options, found)
-    if con.attrs.get("measure") == "flow" and not first_release:
-        text.append(_FLOW)
-    if (version := con.attrs.get("version", "0.1.0")) != __version__:
+    if (version := version_of(con)) != __version__:
         text.append(f"The fit was made with version {version}.")
     if con.is_epoched:
         text.append("Each epoch was fitted alone.")
@@ -78,20 +84,31 @@ def fit_text(con: Any) -> str:
     if "window" in con.attrs:
         text.append(f"Graphs were fitted in windows of {con.attrs['window']:g} s.")
     if "n_averaged" in con.attrs:
-        text.append(f"The graph shown combines {con.attrs['n_averaged']} such fits.")
+        text.append(
+            f"The graph shown combines {con.attrs['n_averaged']} such fits, each of "
+            "which records its own cleaning."
+        )
     if "threshold" in con.attrs:
         ((rule, level),) = json.loads(con.attrs["threshold"]).items()
         text.append(f"The edges shown were then chosen by {rule} ({level:g}).")
     return " ".join(text)
 
 
+def flow_text(results: Sequence[Any]) -> str:
+    """Say what flow is, if some of these results of one kind of fit hold it."""
+    for con in results:
+        if con.attrs.get("measure") == "flow" and version_of(con) != FIRST_VERSION:
+            return _ONLINE_FLOW if con.method == "OnlineKernelGraph" else _FLOW
+    return ""
+
+
 def _batch_text(options: dict[str, Any], found: dict[str, Any]) -> list[str]:
-    common = ", and from the channels' common mode" * found.get("common_mode", False)
+    common = ", from the channels' common mode" * found.get("common_mode", False)
     text = [
         "Each target was whitened by its own past of "
         f"{found.get('own_lags', 'up to 30')} samples and weighted by its local "
         "power, so that bursts did not dominate. The terms of its model were selected "
-        f"stepwise from the lagged features{common}, and from products of two nodes, "
+        f"stepwise from the lagged features{common} and from products of two nodes, "
         "and were fitted by least squares. Strength is the log ratio of the target's "
         "residual variance without and with the source (Geweke, 1982), given the "
         "other selected sources, less what chance gives. Each source's p-value was "

@@ -17,6 +17,10 @@ from .steps import cleaning_steps
 
 Groups = Mapping[str, list[Any]]
 _COLUMNS = dict(edges="Strength", pvalue="p (uncorrected)", adjacency="Edge")
+_FLOOR = (
+    "The floor is the strength that noise and mixing could give a pair as a side "
+    "effect of the other links. An edge must exceed it."
+)
 
 
 def _holding(groups: Groups, measure: str) -> dict[str, list[Any]]:
@@ -86,10 +90,12 @@ def _summary(main: Groups, panels: list[Panel]) -> str:
     html = table(frame if frame["Graph"].any() else frame.drop(columns="Graph"))
     if "Edges" in frame and (frame["Edges"] == 0).any():
         html += paragraph(
-            "A graph without edges does not show that there are no links: weaker ones "
-            "than it could detect would be missed. More data lower that limit."
+            "A graph without edges does not show that there are no links. A link is "
+            "missed if it is under the least detectable strength, which more data "
+            "lower, or if it cannot be told from the mixing of the channels."
         )
     for label, (con, *others) in main.items():
+        # Only the ICA of version 0.1.0 could leave a sensor without a node.
         if not others and (silent := stored(con, "diagnostics").get("silent")):
             html += paragraph(
                 "Without a source after unmixing, and so without edges"
@@ -121,7 +127,7 @@ def _strongest(groups: Groups, panels: list[Panel], n_edges: int) -> str:
             table(pd.DataFrame(columns)) if weights.any() else paragraph("No edges.")
         )
         html += heading(panel.title) + found
-    return html
+    return html + paragraph(_FLOOR) * ("floor" in others)
 
 
 def _checks(main: Groups) -> Iterator[Item]:

@@ -10,7 +10,7 @@ import pandas as pd
 from .. import __version__
 from ..estimators.containers import stored
 from ..stats import Comparison
-from .fit_text import fit_text
+from .fit_text import fit_text, flow_text
 from .items import bullets, heading, paragraph, table
 from .steps import cleaning_steps
 from .study import comparison_text
@@ -76,7 +76,7 @@ def methods_html(
     )
     for text, (labels, results) in fits.items():
         html += heading(", ".join(dict.fromkeys(labels)) if len(fits) > 1 else "")
-        html += paragraph(f"{_data_text(results)} {text}")
+        html += paragraph(f"{_data_text(results)} {text} {flow_text(results)}".strip())
     for label, test in tests.items():
         html += heading(label if len(tests) > 1 else "") + paragraph(
             comparison_text(test)

@@ -1,10 +1,12 @@
 """Mean and consensus graphs over subjects or epochs."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..estimators.containers import CARRIED, Graph, stack_times, stored, to_connectivity
 from ..progress import shown_as
@@ -22,8 +24,18 @@ from .sample import (
 Summary = Callable[[Sample], np.ndarray]
 
 
-def _wrap(sample: Sample, summary: Summary, like: Any, measure: str) -> Any:
-    """Return one graph, of the kind of ``like``, that carries the mean values."""
+def _mean_positions(results: Sequence[Any], names: Sequence[str]) -> str:
+    """Return the mean position of each node of results in source space, as JSON."""
+    points = pd.concat(
+        pd.DataFrame(json.loads(con.attrs["positions"]), con.names, dtype=float)
+        for con in results
+    )
+    return points.groupby(level=0).mean().reindex(names).to_json(orient="values")
+
+
+def _wrap(sample: Sample, summary: Summary, items: Sequence[Any], measure: str) -> Any:
+    """Return one graph, of the kind of ``items``, that carries the mean values."""
+    like = items[0]
     matrices = {key: mean_present(values, 0) for key, values in sample.values.items()}
     matrices["data"] = summary(sample)
     present = ~np.isnan(matrices["data"]).reshape(*matrices["data"].shape[:2], -1)
@@ -36,6 +48,10 @@ def _wrap(sample: Sample, summary: Summary, like: Any, measure: str) -> Any:
     known: dict[str, Any] = {} if np.isnan(noise) else dict(strength_noise=noise)
     if spread := float(sample.timing.mean()):
         known["steps"] = [dict(step="timing", spread=round(spread, 2))]
+    attrs = {key: like.attrs[key] for key in ("window",) if key in like.attrs}
+    if all("positions" in con.attrs for con in items):
+        attrs["positions"] = _mean_positions(items, sample.names)
+        known["located"] = stored(like, "diagnostics").get("located")
 
     def graph(layer: Any) -> Graph:
         return Graph(
@@ -56,7 +72,7 @@ def _wrap(sample: Sample, summary: Summary, like: Any, measure: str) -> Any:
         con = stack_times([graph(i) for i in range(len(times))], "data", times)
     else:
         con = to_connectivity(graph(slice(None)), "data")
-    con.attrs.update({key: like.attrs[key] for key in ("window",) if key in like.attrs})
+    con.attrs.update(attrs)
     con.attrs.update(measure=measure, n_averaged=len(sample), version=version_of(like))
     return con
 
@@ -82,14 +98,14 @@ def _summarise(
     keys = [key for key in CARRIED if all(holds(con, key) for con in items)]
     sample = gather(items, ["data", *keys])
     if by is None:
-        return _wrap(sample, summary, items[0], measures[0])
+        return _wrap(sample, summary, items, measures[0])
     if len(items) > 1 or not items[0].is_epoched:
         raise ValueError(
             "by= needs one result with a graph for each epoch, as "
             "kernel_connectivity(epochs, average=False) gives."
         )
     return {
-        key: _wrap(sample.take(epochs), summary, items[0], measures[0])
+        key: _wrap(sample.take(epochs), summary, items, measures[0])
         for key, epochs in epochs_by(trials_of(items[0]), by).items()
     }
 

@@ -34,7 +34,7 @@ def describe_recordings(
         A row for each recording, ready for ``covariates=``. The columns are:
 
         - ``seconds`` of data that were fitted, and ``sfreq``;
-        - ``lost``, the share of the samples that were left out or repaired;
+        - ``lost``, the share of the samples that were left out;
         - ``bad_channels``, a count;
         - ``timing``, the spread of the channels' delays that were undone, in ms;
         - ``mains``, the line's height above its surroundings, in decibels;

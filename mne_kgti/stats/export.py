@@ -124,7 +124,7 @@ def to_networkx(results: Any) -> "networkx.DiGraph":
             "times. Use stats.average(), or select rows of stats.to_dataframe() and "
             "pass them to networkx.from_pandas_edgelist()."
         )
-    if _measure(first) in ("pvalue", "delay", "nonlinearity"):
+    if _measure(first) in ("pvalue", "floor", "delay", "nonlinearity"):
         raise ValueError(
             f"{_measure(first)!r} does not say which edges there are. Pass the list "
             f'that measure=["edges", "{_measure(first)}"] gives.'

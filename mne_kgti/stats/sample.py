@@ -10,7 +10,7 @@ import pandas as pd
 from mne.utils import warn
 
 from ..core.resources import require_memory
-from ..estimators.containers import CARRIED, good_nodes, stored
+from ..estimators.containers import CARRIED, FIRST_VERSION, good_nodes, stored
 from ..recording.conditions import Trials
 
 # The options that change what strength measures.
@@ -186,7 +186,7 @@ def epochs_by(trials: Trials, column: str) -> dict[Any, list[int]]:
 
 def version_of(con: Any) -> str:
     """Return the version of the package that made a result. The first left no mark."""
-    return str(con.attrs.get("version", "0.1.0"))
+    return str(con.attrs.get("version", FIRST_VERSION))
 
 
 def _same_nodes(first: Any, second: Any) -> bool:

@@ -142,8 +142,8 @@ def plot_patterns(
     _check_model(model)
     if model.patterns_ is None:
         raise ValueError(
-            "This model's nodes are its channels, so it has no patterns. Fit it with "
-            "unmix=True to get some."
+            "This model has no patterns, since it was fitted with unmix=False or with "
+            "groups. Fit it with unmix=True and no groups."
         )
     names, patterns = list(model.names_), np.nan_to_num(model.patterns_)
     if nodes is None:

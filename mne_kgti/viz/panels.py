@@ -52,7 +52,7 @@ class Panel:
         """What to say of a graph without edges."""
         if not self.detectable:
             return "No edges"
-        return f"No edges; a strength of about {self.detectable:.2g} would have shown"
+        return f"No edges; chance hides any strength under {self.detectable:.2g}"
 
     def layout(self, info: Any, pos: Any) -> Layout:
         """Place the nodes by ``pos``, else by their own positions, else by ``info``."""

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import joblib
+import mne
 import mne_connectivity as mc
 import numpy as np
 import pandas as pd
@@ -235,3 +236,12 @@ def test_csv_holds_no_formula(sign, rest):
     table = pd.DataFrame({"name": [sign + rest, "Cz"], "value": [-1.5, 2]})
     read = pd.read_csv(io.BytesIO(outputs.to_csv(table)))
     assert read.to_dict("list") == dict(name=[f"'{sign}{rest}", "Cz"], value=[-1.5, 2])
+
+
+def test_a_new_projector_makes_a_saved_result_out_of_date(tmp_path):
+    raw, _ = kg.simulation.nonlinear_var(6, 800, 3, ch_type="eeg", rng=0)
+    raw.save(file := tmp_path / "a_raw.fif")
+    run([file], out=tmp_path / "out")
+    projs = mne.compute_proj_raw(raw, n_eeg=1)
+    with pytest.raises(RuntimeError, match="the input data differ"):
+        run([file], out=tmp_path / "out", prepare=lambda raw: raw.add_proj(projs))

@@ -264,5 +264,5 @@ def test_the_command_says_what_it_dropped(tmp_path, capsys):
     options = ["--keep", "mains", "--no-report", "--n-jobs", "1"]
     assert main(["run", str(file), "--out", str(tmp_path / "out"), *options]) == 0
     said = capsys.readouterr().out
-    assert "by name: EOG1" in said and "7 samples around pops" in said
+    assert "not brain signals: EOG1" in said and "7 samples around pops" in said
     assert "50 Hz" not in said

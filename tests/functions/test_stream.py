@@ -6,6 +6,7 @@ import pytest
 
 import mne_kgti as kg
 from mne_kgti import kernel_connectivity_stream as follow
+from mne_kgti.recording.stream import is_live
 
 
 @pytest.fixture(scope="module")
@@ -92,3 +93,9 @@ def test_bad_input(network):
     with pytest.raises(ValueError, match="5 channels"):
         list(stream)
     assert stream.model.n_samples_seen_ == 500
+
+
+def test_the_name_of_a_file_is_replayed(network, tmp_path):
+    network[0].copy().crop(0, 9.99).save(file := tmp_path / "a_raw.fif")
+    assert not is_live(str(file))
+    assert [con.attrs["time"] for con in follow(str(file), every=5)] == [5, 10]

@@ -159,3 +159,22 @@ def test_a_fitted_model_of_real_eeg(data_dir):
     assert "average reference" in text["Methods"]
     assert "exceed a floor" in text["Methods"]
     assert "Delay (s)" in text["Strongest edges"]
+
+
+def test_the_methods_of_a_model_are_said_once_and_define_its_own_flow():
+    raw, _ = kg.simulation.nonlinear_var(4, 1500, 3, rng=0)
+    batch = sections(kg.KernelGraph().fit(raw))["Methods"]
+    assert batch.count("Directed graphs over") == 1
+    assert batch.count("net Granger causality") == 1
+    online = sections(kg.OnlineKernelGraph().fit(raw))["Methods"]
+    assert "Flow is the strength above its floor" in online
+    assert "Granger" not in online
+
+
+def test_a_mean_of_retimed_recordings_can_be_reported():
+    step = dict(step="timing", spread=0.8, channels=NAMES[:2], delays=[-0.4, 0.4])
+    fit = graph()
+    fit.diagnostics["steps"] = [step]
+    con = to_connectivity(fit, "edges")
+    assert "Channel timing" in sections(con)
+    assert "spanned 0.8 samples" in sections(kg.stats.average([con, con]))["Methods"]

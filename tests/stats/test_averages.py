@@ -1,3 +1,5 @@
+import json
+
 import mne_connectivity as mc
 import numpy as np
 import pytest
@@ -47,3 +49,11 @@ def test_refusals(three, result):
         kg.stats.average(three, by="event_name")
     with pytest.raises(ValueError, match="share must"):
         kg.stats.consensus(three, 50)
+
+
+def test_the_mean_of_regions_keeps_their_positions(result):
+    results = [result(np.zeros((2, 2))) for _ in range(2)]
+    results[0].attrs["positions"] = "[[0.01, 0, 0.02], [null, null, null]]"
+    results[1].attrs["positions"] = "[[0.03, 0, 0.04], [0, 0.05, 0]]"
+    positions = json.loads(kg.stats.average(results).attrs["positions"])
+    assert_allclose(positions, [[0.02, 0, 0.03], [0, 0.05, 0]])

@@ -32,3 +32,10 @@ def test_networkx_points_from_source_to_target(result):
     assert list(kg.stats.to_networkx(result(STRENGTH, bads=["n1"]))) == ["n0", "n2"]
     with pytest.raises(ValueError, match="one graph"):
         kg.stats.to_networkx([result(STRENGTH)] * 2)
+
+
+def test_networkx_takes_no_floor_for_edges(result):
+    con = result(STRENGTH)
+    con.attrs["measure"] = "floor"
+    with pytest.raises(ValueError, match="which edges there are"):
+        kg.stats.to_networkx(con)

@@ -146,6 +146,4 @@ class Nodes:
         steps: list[dict[str, Any]] = []
         if self.referenced.any():
             steps.append(dict(step="reference"))
-        method = "symmetric whitening of their innovations"
-        count = len(self.covariance)
-        return [*steps, dict(step="unmixing", n_channels=count, method=method)]
+        return [*steps, dict(step="unmixing", n_channels=len(self.covariance))]
