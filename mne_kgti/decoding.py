@@ -113,7 +113,7 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
     estimator : KernelGraph | OnlineKernelGraph | None
         The method and its settings. None is ``KernelGraph(keep="timing")``: a delay
         that all samples share cannot mislead a classifier, while a correction that is
-        measured afresh in each would make them differ.
+        measured afresh in each sample would add differences between them.
     measure : "auto" | str | list of str
         Any of those of :func:`kernel_connectivity`, and ``"mixing"``, the share of
         power that a pair shares at lag 0. ``"auto"`` is strength, flow and mixing, or
@@ -143,7 +143,7 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
         The training mean of each feature. It stands in where a channel is bad or
         absent, so that a missing edge does not look like a weak one.
     ceiling_ : ndarray, shape (n_features,)
-        What no feature exceeds: for mixing its largest training value, else infinity.
+        The cap on each feature: for mixing its largest training value, else infinity.
     """
 
     def __init__(

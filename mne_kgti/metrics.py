@@ -151,7 +151,7 @@ def strength(con: Any, direction: str = "total") -> np.ndarray:
 
 
 def net_flow(con: Any) -> np.ndarray:
-    """Return what each node sends, less what it receives.
+    """Return what each node sends, minus what it receives.
 
     Parameters
     ----------
@@ -188,7 +188,7 @@ def density(con: Any) -> Any:
 def eier(con: Any, truth: Any) -> Any:
     """Return the edge identification error rate, in percent.
 
-    It is the number of missed and false edges over the number of ordered pairs
+    It is the number of missed and false edges divided by the number of ordered pairs
     (Moscu et al. 2020). A pair that is missing from either graph is left out.
 
     Parameters

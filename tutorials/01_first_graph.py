@@ -25,7 +25,8 @@ raw, truth = kg.simulation.nonlinear_var(n_nodes=8, n_times=6000, n_edges=10, rn
 # ---------
 # One call takes a ``Raw``, ``Epochs`` or an array, and there is nothing to tune. An
 # arrow means that the source's past helps to predict the target, given all the other
-# channels. The error rate (EIER) counts missed and false edges among all ordered pairs.
+# channels. The edge identification error rate (EIER) is the share of all ordered pairs
+# that are wrong: links that were missed, and edges that are false.
 
 con = kg.kernel_connectivity(raw)
 print(f"EIER: {kg.metrics.eier(con, truth):.1f}%")
@@ -40,8 +41,10 @@ kg.viz.plot_matrix(con)
 # %%
 # What each edge is
 # -----------------
-# Several measures come from one fit. ``nonlinearity`` is the share of an edge's
-# strength that a linear model would miss, and ``delay`` is in seconds.
+# Several measures come from one fit. ``edges`` holds each edge's strength, which is
+# about the share of the target's prediction error that the source removes.
+# ``nonlinearity`` is the part of that strength that a linear model would miss, and
+# ``delay`` is in seconds.
 
 model = kg.KernelGraph().fit(raw)
 measures = model.get_connectivity(["edges", "pvalue", "nonlinearity", "delay"])

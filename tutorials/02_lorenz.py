@@ -27,11 +27,12 @@ assert kg.metrics.eier(model.get_connectivity(), truth) == 0
 # sphinx_gallery_end_ignore
 
 # %%
-# The error rate falls to zero within 300 samples, as published.
+# The share of wrong pairs (EIER) falls to zero within 300 samples, as published.
 #
 # Why it is cheap
 # ---------------
-# A sample joins a channel's dictionary only if it is unlike those already there. The
+# The model describes each channel by a *dictionary* of its earlier samples, called
+# atoms. A sample joins the dictionary only if it is unlike those already there. The
 # dictionaries soon stop growing, and so does the cost of an update. The paper reports
 # 6 to 8 atoms.
 

@@ -2,8 +2,8 @@
 Seizures: which contacts lead, and when
 =======================================
 
-From a continuous recording with annotated onsets to a ranking of its contacts, their
-time course, and the graph. The data are 76 intracranial channels of one patient
+We take a continuous recording with annotated onsets, rank its contacts, follow them
+over time, and fit the graph. The data are 76 intracranial channels of one patient
 (Kramer, Kolaczyk and Kirsch 2008). This is for research, not for diagnosis.
 """
 
@@ -36,7 +36,9 @@ figure = shown.plot(duration=20, scalings=dict(ecog=1e-3), show_scrollbars=False
 # -----------------
 # :func:`~mne_kgti.make_seizure_epochs` finds the onsets and cuts an epoch on each side.
 # :func:`~mne_kgti.stats.rank_nodes` pools the evidence of all of a contact's pairs.
-# With a ``baseline``, it tests whether the contact leads more than before the onset.
+# ``sent`` says how clearly a contact runs ahead of the others, and ``received`` how
+# clearly it follows them. With a ``baseline``, the test is whether the contact leads
+# more than it did before the onset.
 
 epochs = kg.make_seizure_epochs(raw, duration=10)
 ranks = kg.stats.rank_nodes(epochs, conditions="ictal", baseline="preictal", rng=0)
@@ -55,9 +57,10 @@ figure = kg.viz.plot_node_ranks(ranks, n_nodes=15, highlight=largest)
 #
 # When do they lead?
 # ------------------
-# Windows rank the recording itself, here around the first onset. Faint cells are those
-# that chance could make. The two clips were not contiguous, so the change at 10 s is
-# more sudden than it was in the patient.
+# With ``window``, the contacts are ranked in each window of the continuous recording,
+# here around the first onset. Faint cells are those that chance could make. The two
+# clips were not contiguous, so the change at 10 s is more sudden than it was in the
+# patient.
 
 course = kg.stats.rank_nodes(raw, window=2, step=2, tmax=20, rng=0)
 figure = kg.viz.plot_node_course(course, onset=10, highlight=largest, nodes=30)
@@ -100,8 +103,9 @@ assert kg.metrics.density(graphs["ictal"]) > 2 * kg.metrics.density(graphs["prei
 # -----------------------------------
 # Moscu, Borsoi and Richard (2020) found *fewer* edges during these seizures. We repeat
 # their analysis: each of the 16 clips is fitted alone by their algorithm, and the eight
-# of an interval are averaged. They give no threshold. We keep the pairs that reach 0.3
-# of their interval's largest norm, which gives their Figures 2 and 3.
+# of an interval (preictal or ictal) are averaged. A pair's strength is here the norm of
+# its coefficients, and the paper gives no threshold for it. We keep the pairs that
+# reach 0.3 of their interval's largest norm, which gives the paper's Figures 2 and 3.
 
 paper = kg.OnlineKernelGraph.from_paper("ecog")
 fits = kg.kernel_connectivity(clips, paper, measure="strength", average=False)

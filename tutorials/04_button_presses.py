@@ -53,7 +53,9 @@ kg.viz.plot_time_course(con)
 # --------------------
 # An edge that is found in one window and not in another has not been shown to differ
 # between them. That takes a test, corrected over all edges and times. It fits blocks of
-# trials separately, and compares each window with the time long before the press.
+# trials separately, and compares each window with the time long before the press. It
+# tests single edges, and also *components*: sets of connected edges that change
+# together.
 
 test = kg.stats.compare_baseline(epochs, baseline=(None, -0.75), rng=0, **options)
 print(f"{len(epochs)} trials")

@@ -71,9 +71,9 @@ print(f"AUC of power at 52-63 Hz: {from_noise:.2f}")
 # A test that allows for it
 # -------------------------
 # :func:`~mne_kgti.stats.compare_groups` permutes the subjects' unthresholded values. By
-# default an edge must differ in strength and also in its time-reversed asymmetry, which
-# mixing and sensor noise cannot fake. We add the confounds as covariates. Red is
-# higher in the healthy group, which is ``a`` in the table.
+# default an edge must differ in strength, and also in how far its source leads its
+# target, which volume conduction and sensor noise cannot fake. We add the confounds as
+# covariates. Red is higher in the healthy group, which is ``a`` in the table.
 
 facts = pd.concat(map(kg.stats.describe_recordings, [healthy, patients]))
 confounds = facts[["alpha", "timing", "above_45"]]

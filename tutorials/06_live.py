@@ -66,8 +66,9 @@ assert last.attrs["stable"] and last.attrs["time"] < 60
 # %%
 # How sure is an edge?
 # --------------------
-# The running model gives p-values too, and each pair's floor: the strength that
-# imperfect measurement of the other links could make there.
+# The running model gives p-values too, and each pair's *floor*. That is the strength
+# that noise and mixing could give the pair as a side effect of the other links. An edge
+# must exceed it.
 
 pvalue, floor = stream.model.get_connectivity(["pvalue", "floor"])
 found = last.get_data() > 0

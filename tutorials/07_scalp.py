@@ -2,7 +2,7 @@
 Scalp EEG: references, filters and volume conduction
 ====================================================
 
-On the scalp every electrode hears every source, and choices that have nothing to do
+On the scalp every electrode picks up every source, and choices that have nothing to do
 with the brain can redraw a graph. We try each on purpose, with and without the default
 treatment.
 """
@@ -11,7 +11,7 @@ treatment.
 # Volume conduction
 # -----------------
 # Six sources with *no links at all* are seen by 64 electrodes. Each electrode's past
-# still helps to predict its neighbours, because they hear the same sources. Every edge
+# still helps to predict its neighbours, because they share the same sources. Every edge
 # below is false.
 
 import json
@@ -37,17 +37,18 @@ assert kg.metrics.density(graphs["Unguarded"]) > 10 * kg.metrics.density(
 # sphinx_gallery_end_ignore
 
 # %%
-# Two defences are on by default. The leakage guard asks each edge for an asymmetry in
-# time, which instantaneous mixing cannot make. Unmixing deals with sources that do
-# interact, whose edges their neighbours would otherwise inherit.
+# Three defences are on by default. The *guard* asks each edge for an asymmetry in time,
+# which instantaneous mixing cannot make. *Unmixing* deals with sources that do
+# interact, whose edges their neighbours would otherwise inherit. And each edge must
+# exceed its *floor*, the strength that what is left of the mixing could give it.
 #
 # What a node is
 # --------------
-# The nodes are made by symmetric whitening of the innovations, the part of each sample
-# that the past does not predict. The result says what else was done, here to EEGLAB's
-# tutorial recording. Its eye channels arrive typed as EEG, and are set aside.
+# A node is an electrode's signal, minus what it shares with the others at the same
+# instant. The result says what else was done to the signals, here to EEGLAB's tutorial
+# recording. Its two eye channels are typed as EOG, and so are not nodes.
 
-raw = kg.datasets.load_eeglab().load_data()
+raw = kg.datasets.load_eeglab()
 model = kg.KernelGraph().fit(raw)
 con = model.get_connectivity()
 print(*json.loads(con.attrs["diagnostics"])["cleaning"], sep="\n")
@@ -56,7 +57,7 @@ graphs = {"Electrodes": kg.kernel_connectivity(raw, unmix=False), "Unmixed": con
 kg.viz.plot_graph(graphs, raw.info, scale="each")
 
 # %%
-# A node keeps the name of its closest sensor, and its pattern shows how far it spreads.
+# A node keeps the name of its sensor, and its pattern shows how far it spreads.
 # It is not the cortex under that electrode: for anatomy, see
 # :ref:`sphx_glr_tutorials_08_source_space.py`.
 
@@ -93,9 +94,8 @@ print(f"Cz reference, default:          {agreement(raw, single):.2f}")
 
 wide = raw.copy().filter(0.5, 45)
 print(f"0.5-45 Hz, no band named: {agreement(raw, wide):.2f}")
-print(
-    f"0.5-45 Hz, band 4-30 Hz:  {(banded := agreement(raw, wide, fmin=4, fmax=30)):.2f}"
-)
+banded = agreement(raw, wide, fmin=4, fmax=30)
+print(f"0.5-45 Hz, band 4-30 Hz:  {banded:.2f}")
 try:
     kg.kernel_connectivity(raw.copy().filter(8, 13))
 except ValueError as error:
@@ -107,7 +107,7 @@ assert banded > 0.9 and "narrow" in str(refusal)
 # %%
 # The amplifier
 # -------------
-# Many amplifiers sample their channels in turn, so that each hears the shared signal a
+# Many amplifiers sample their channels in turn, so that each reads the shared signal a
 # fraction of a sample before the next. This clinical EDF was recorded so. The delays
 # are measured from the data, and fall along a ramp nearly one sample high.
 

@@ -10,8 +10,9 @@ real recording.
 # %%
 # Three links in a whole cortex
 # -----------------------------
-# Six linked patches lie among 500 other sources. The forward model is an analyst's: it
-# has another grid than the simulation, and misses its errors of position and gain.
+# Six linked patches lie among 500 other sources. As in a real study, the forward model
+# is not exact: it has another grid than the simulation, and does not know of the errors
+# in the head's position and the sensors' gains.
 
 import json
 
@@ -27,7 +28,7 @@ for source, target in np.argwhere(truth):
 # %%
 # At the sensors
 # --------------
-# Each end of a link is heard by many electrodes, most of all to either side of it where
+# Each end of a link shows at many electrodes, most of all to either side of it where
 # it lies in a sulcus. An edge between two electrodes is therefore not a link between
 # the cortex under them, and the edges do not count the links.
 

@@ -42,8 +42,9 @@ class OnlineKernelGraph(BaseGraph):
         The bound ξ, between 0 and 1. A sample joins a source's dictionary if none of
         its kernel values exceeds it.
     step_size : float | None
-        The step μ of a target. By default it is normalised, between 0 and 1, and None
-        takes it from ``memory``. With ``algorithm="paper"`` it is the paper's.
+        The share μ of a target's error that each update corrects, between 0 and 1.
+        None takes it from ``memory``. With ``algorithm="paper"`` it is the paper's
+        step, which is not normalised.
     sparsity : float | None
         The pull η of each source's coefficients towards zero. None takes the norm that
         chance gives to each pair; with ``algorithm="paper"``, 0.
@@ -53,16 +54,16 @@ class OnlineKernelGraph(BaseGraph):
     n_lags : int | None
         How many samples L of a source are used. None covers 50 ms, and at least five.
     instantaneous : bool
-        Whether these begin at lag 0, in place of lag 1. The channels are then not
+        Whether the lags begin at 0, and not at 1. The channels are then not
         unmixed, since that would remove all dependence at lag 0.
     memory : float | None
         The seconds in which old evidence fades to 1/e. None takes 6 s, and at least
         1500 samples; with ``algorithm="paper"`` nothing fades.
     algorithm : "whitened" | "paper"
-        The first cleans and unmixes the signals as :class:`KernelGraph` does, takes out
-        each target's own past, whitens each source's features, and tests each edge. It
-        also gives the measures ``"pvalue"``, ``"floor"`` and ``"flow"``. The second
-        does none of that.
+        The first removes drift and mains, corrects the channels' timing, unmixes them,
+        takes out each target's own past, and tests each edge. It also gives the
+        measures ``"pvalue"``, ``"floor"`` and ``"flow"``. The second does none of that.
+        Neither removes responses to events or heartbeats, as :class:`KernelGraph` does.
     history : int | None
         Keep a snapshot of the strengths every this many samples.
     n_jobs : int | None
@@ -74,9 +75,10 @@ class OnlineKernelGraph(BaseGraph):
     names_ : list of str
         The channels, bad ones included.
     strength_, adjacency_ : ndarray, shape (n_channels, n_channels)
-        The norms ‖α‖ and the edges, as [source, target].
+        The strength of each pair, which is the norm ‖α‖ of its coefficients, and the
+        edges. Both are [source, target].
     dictionary_sizes_ : ndarray, shape (n_channels,)
-        The number of atoms of each source.
+        The number of samples (atoms) in each source's dictionary.
     n_samples_seen_ : int
         The number of clean samples so far.
     history_, dictionary_history_, history_samples_ : ndarray

@@ -158,10 +158,10 @@ def kernel_connectivity_stream(
     every : float
         The seconds of clean signal between graphs. A last one covers any remainder.
     until_stable : bool
-        Whether to end once nine in ten edges have stayed the same for one ``memory``.
-        A graph with no edges must stay so for ten.
+        Whether to end once nine in ten edges have stayed the same for ``memory``
+        seconds. A graph with no edges must stay empty for ten times as long.
     resume : bool
-        Whether to go on from what ``estimator`` has learnt, in place of afresh.
+        Whether to go on from what ``estimator`` has learnt, and not start afresh.
     timeout : float
         The seconds without samples after which an LSL source counts as lost.
     sfreq : float | None

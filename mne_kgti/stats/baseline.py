@@ -111,8 +111,8 @@ def compare_baseline(
     Returns
     -------
     Comparison
-        With a last axis of ``times``. Differences are each window less the baseline. A
-        component joins neighbouring windows that share an edge.
+        With a last axis of ``times``. Differences are each window minus the baseline.
+        A component joins neighbouring windows that share an edge.
     """
     items = [inst] if is_result(inst) else inst
     if isinstance(items, list | tuple) and any(map(is_result, items)):

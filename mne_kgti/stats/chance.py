@@ -31,8 +31,8 @@ def compare_chance(
     ----------
     results : list of Connectivity
         One result of :class:`~mne_kgti.KernelGraph` for each subject, of any measure.
-        Reaching p ≤ 0.05 takes six. Results with frequencies or times are corrected
-        over those too.
+        Reaching p ≤ 0.05 takes six subjects. Results with frequencies or times are
+        corrected over those too.
     quantity : "auto" | "both" | "strength" | "asymmetry"
         What is tested. ``"strength"`` also sees links that are equal both ways, but
         mixing can fake it. ``"asymmetry"`` tests the net flow between each pair,

@@ -18,9 +18,10 @@ class Comparison:
         The nodes: every channel that any result has.
     edge_pvalue : ndarray
         Two-sided, and family-wise corrected over all edges, bands and times. It is 1
-        on the diagonal and where too few units have both channels.
+        on the diagonal, and where too few units (subjects, or blocks of trials) have
+        both channels.
     difference : ndarray
-        In strength: the first group or condition less the second, or the slope on a
+        In strength: the first group or condition minus the second, or the slope on a
         score. NaN where too few units have both channels.
     interval : ndarray, shape (2, ...)
         The ends of the 95% interval of ``difference``, not corrected.
@@ -29,7 +30,8 @@ class Comparison:
     statistic : ndarray
         The z on which the edge is tested.
     components : list of Component
-        The network-based statistic, the most significant first.
+        Sets of connected edges that differ together (the network-based statistic), the
+        most significant first.
     nodes : pandas.DataFrame
         For each node, a test of its mean strength ``"in"`` and ``"out"``,
         family-wise corrected over the nodes and both directions.

@@ -52,7 +52,7 @@ def compare_groups(
         True if ``a[i]`` and ``b[i]`` are of the same subject.
     covariates : DataFrame | dict | array-like | None
         What to adjust for, such as age: one row for each result, ``a`` first. Text is
-        read as categories. With ``paired=True`` one row for each pair will do too.
+        read as categories. With ``paired=True`` it may have one row for each pair.
     quantity : "auto" | "both" | "strength" | "asymmetry"
         What is tested. With ``"both"`` an edge must differ, the same way, in strength
         and in its time-reversed asymmetry, which mixing and sensor noise cannot
@@ -71,7 +71,7 @@ def compare_groups(
     Returns
     -------
     Comparison
-        Differences are ``a`` less ``b``.
+        Differences are ``a`` minus ``b``.
     """
     return compare_two(
         make_cells(dict(a=a, b=b), quantity),
@@ -133,7 +133,7 @@ def compare_interaction(
     a, b : list of dict
         For each subject, what :func:`~mne_kgti.kernel_connectivity_conditions` gave.
     conditions : tuple of str | None
-        The two conditions. None will do if the subjects have just two.
+        The two conditions. It may be None if the subjects have only two.
     covariates : DataFrame | dict | array-like | None
         What to adjust for: one row for each subject, ``a`` first.
     quantity, threshold, n_permutations, rng, verbose
@@ -142,7 +142,8 @@ def compare_interaction(
     Returns
     -------
     Comparison
-        Differences are (first less second condition) in ``a``, less the same in ``b``.
+        Differences are the first condition minus the second in ``a``, minus the same
+        change in ``b``.
     """
     cells = make_cells(_by_condition(dict(a=a, b=b), conditions), quantity)
     labels = list(cells)

@@ -199,7 +199,7 @@ def rank_nodes(
     max_delay, n_lags, keep
         As for :class:`~mne_kgti.KernelGraph`.
     n_permutations : int
-        The rearrangements behind the p-values, the smallest of which is one over this.
+        The number of rearrangements. The smallest p-value is one divided by this.
     rng : int | numpy.random.Generator | None
         The seed of the rearrangements. Only the p-values depend on it.
     n_jobs : int | None

@@ -141,7 +141,7 @@ def plot_difference(
     axes: Any = None,
     show: bool = True,
 ) -> Figure:
-    """Draw one graph less another, untested. :func:`plot_comparison` draws a test.
+    """Draw one graph minus another, untested. :func:`plot_comparison` draws a test.
 
     Parameters
     ----------

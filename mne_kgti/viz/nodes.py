@@ -102,7 +102,7 @@ def plot_flow(
     axes: Any = None,
     show: bool = True,
 ) -> Figure:
-    """Colour each sensor by what it sends less what it receives.
+    """Colour each sensor by what it sends minus what it receives.
 
     Senders are red and receivers blue. The values are those of
     :func:`mne_kgti.metrics.net_flow`. Strength and flow are untested, and faint where
