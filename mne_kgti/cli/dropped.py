@@ -9,6 +9,7 @@ from ..estimators.steps import describe
 # Every fit takes these steps, or the user asked for them.
 _ROUTINE = (
     "drift",
+    "baseline",
     "offsets",
     "reference",
     "resampling",

@@ -183,6 +183,16 @@ def _edges(tests: Mapping[str, "Comparison"]) -> Any:
     return pd.concat(tables)
 
 
+def _verdict(test: "Comparison") -> str:
+    """Say how much of each family of tests is significant."""
+    components = sum(component.pvalue <= 0.05 for component in test.components)
+    return (
+        f"{(test.edge_pvalue <= 0.05).sum()} edges, {components} components and "
+        f"{(test.nodes['pvalue'] <= 0.05).sum()} tests of nodes have a corrected "
+        f"p ≤ 0.05. For density, p = {test.table['pvalue'].min():.2g}."
+    )
+
+
 def _claim(out: Path, overwrite: bool) -> "OutputFolder":
     """Take the folder. A rerun replaces its own summaries, unless they were edited."""
     from ..cohort.folder import OutputFolder
@@ -252,6 +262,6 @@ def main(args: argparse.Namespace) -> int:
             digests = {k: hashlib.sha256(v).hexdigest() for k, v in contents.items()}
             folder.fill(contents, digests)
     for name, test in tests.items():
-        print(f"{name}: {test}")
+        print(f"{name}: {_verdict(test)}")
     print(f"Written to {out}: {', '.join(sorted(contents))}")
     return int(not complete or any(o.error is not None for o in outcomes.values()))

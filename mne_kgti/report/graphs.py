@@ -53,6 +53,8 @@ def graph_items(groups: Groups, layout: dict[str, Any], n_edges: int) -> Iterato
         yield Item("Spectra", viz.plot_spectrum(main, show=False), caption)
     if measure in GRAPHS:
         caption = "An arrow runs from a source to the target that its past predicts."
+        if any(len(panel.graphs) > 1 for panel in panels):
+            caption += " A mean has an arrow wherever any of its graphs has one."
         yield Item("Graph", viz.plot_graph(main, **layout), caption)
     if measure in ("edges", "adjacency", "strength"):
         what = "summed strength" if measure == "strength" else "number of edges"

@@ -111,6 +111,10 @@ def _summary(pooled: pd.DataFrame, n_seizures: int) -> str:
     )
     if not count:
         text += " The order below may therefore be chance."
+    text += (
+        " “Sent” is the evidence that a contact runs ahead of the others, and "
+        "“Received” that it follows them. By chance each is 0, give or take about 1."
+    )
     purpose = "This report is for research, not for diagnosis or surgical planning."
     return (
         paragraph(purpose) + paragraph(text) + table(frame.reset_index(names="Contact"))

@@ -41,6 +41,7 @@ class _Difference:
     edges: np.ndarray | None = None
     components: np.ndarray | None = None
     marked_nodes: np.ndarray | None = None
+    against_chance: bool = False
 
     @property
     def arrows(self) -> np.ndarray:
@@ -112,6 +113,7 @@ def plot_comparison(
             edges[..., band, i],
             components[..., band, i],
             pvalues[..., band, i] <= alpha,
+            comparison.against_chance,
         )
         for band, freq in enumerate(
             [None] if comparison.freqs is None else comparison.freqs
@@ -237,7 +239,8 @@ def _draw_arrows(
     if alpha is None:
         note += ", not tested"
     elif not total:
-        note = f"Nothing differs at p ≤ {alpha:g}, corrected"
+        verb = "exceeds chance" if panel.against_chance else "differs"
+        note = f"Nothing {verb} at p ≤ {alpha:g}, corrected"
     elif total == alone.sum():
         note += f" at p ≤ {alpha:g}, corrected"
     else:
