@@ -36,7 +36,7 @@ from mne_kgti.core.prepare import unmixing
 from mne_kgti.estimators import nodes as node_stage
 
 MODULES = (
-    r"core\.(batch|prepare)\.|core\.(edges|features|filters|guard|significance)$"
+    r"core\.(batch|prepare)\.|core\.(edges|feature_table|features|filters|guard|significance)$"
     r"|estimators\.(preparation|rate|responses)$"
 )
 # These act only on bands and spectra, or fix the layout of a table.

@@ -7,13 +7,18 @@ from .vectors import LANES, fma, if_less, load, spread, store
 
 
 @compiled
-def _admit(points: np.ndarray, n_old: int, limit: float, nearest: np.ndarray) -> None:
-    """Leave in ``nearest`` -1 for each atom; the first ``n_old`` columns are atoms."""
-    n_dims, width = points.shape
+def admit(points: np.ndarray, n_old: int, limit: float, nearest: np.ndarray) -> int:
+    """Set ``nearest`` to -1 for each atom, and return their number.
+
+    ``points`` is (n_dims, n + LANES), and its first ``n_old`` columns are atoms
+    already. ``limit`` is the square of the radius.
+    """
+    (n_dims, width), count = points.shape, 0
+    nearest[:] = np.inf
     for atom in range(width - LANES):
         if atom >= n_old and nearest[atom] < limit:
             continue
-        nearest[atom] = -1.0
+        nearest[atom], count = -1.0, count + 1
         for i in range(max(atom + 1, n_old), width - LANES, LANES):
             squared = spread(0.0)
             for dim in range(n_dims):
@@ -21,6 +26,7 @@ def _admit(points: np.ndarray, n_old: int, limit: float, nearest: np.ndarray) ->
                 squared = fma(gap, gap, squared)
             before = load(nearest, i)
             store(nearest, i, if_less(squared, before, squared, before))
+    return count
 
 
 def admitted(points: np.ndarray, atoms: np.ndarray, radius: float) -> np.ndarray:
@@ -32,8 +38,8 @@ def admitted(points: np.ndarray, atoms: np.ndarray, radius: float) -> np.ndarray
     n_old = len(atoms)
     columns = np.zeros((points.shape[1], n_old + len(points) + LANES))
     columns[:, :n_old], columns[:, n_old:-LANES] = atoms.T, points.T
-    nearest = np.full(columns.shape[1], np.inf)
-    _admit(columns, n_old, float(radius) ** 2, nearest)
+    nearest = np.empty(columns.shape[1])
+    admit(columns, n_old, float(radius) ** 2, nearest)
     return (nearest[n_old:-LANES] < 0).nonzero()[0]
 
 

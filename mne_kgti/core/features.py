@@ -1,14 +1,10 @@
 """Kernel features of each channel, and lagged terms built from them."""
 
-from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from .dictionary import admitted
 from .jit import compiled, compiled_fast
-from .kernels import coherence_radius, kernel_matrix
 from .prepare.intervals import ranges
 
 # Features are tabulated on this grid, in standard deviations, so that a long
@@ -16,7 +12,6 @@ from .prepare.intervals import ranges
 LIMIT = 8.0
 GRID = np.linspace(-LIMIT, LIMIT, 1025)
 _PER_SD = (len(GRID) - 1) / (2 * LIMIT)
-ATOM_SAMPLES = 1000  # that are offered to a channel's dictionary
 
 # The columns of a table of terms. A term is one feature of one channel (feature 0 is
 # the signal itself) at one lag, times the signal of a partner unless that is -1.
@@ -40,64 +35,6 @@ def encode(x: np.ndarray) -> np.ndarray:
             value = min(max(x[channel, t], -LIMIT), LIMIT)
             codes[channel, t] = np.rint(value * _PER_SD) + LIMIT * _PER_SD
     return codes
-
-
-@lru_cache(maxsize=16)
-def _bumps(kernel: Kernel) -> np.ndarray:
-    """Return the kernel between every two points of ``GRID``, as a view."""
-    gaps = np.arange(1 - len(GRID), len(GRID))[:, None] / _PER_SD
-    profile = kernel_matrix(gaps, np.zeros((1, 1)), *kernel[:2]).ravel()
-    return np.lib.stride_tricks.sliding_window_view(profile, len(GRID))[::-1]
-
-
-def _leading_directions(values: np.ndarray, codes: np.ndarray, rank: int) -> np.ndarray:
-    """Return the principal directions of ``values`` beyond a straight line."""
-    weight = np.bincount(codes, minlength=len(GRID)) / len(codes)
-    line = GRID - weight @ GRID
-    basis = np.array([np.ones(len(GRID)), line / np.sqrt(weight @ line**2 + 1e-12)])
-    values -= values @ (basis * weight).T @ basis
-    power, directions = np.linalg.eigh((values * weight) @ values.T)
-    # A signal of two or three levels has fewer directions than the rank.
-    kept = np.flatnonzero(power > 1e-8)[::-1][:rank]
-    return (directions[:, kept] / np.sqrt(power[kept])).T @ values
-
-
-def learn_table(codes: np.ndarray, kernels: Sequence[Kernel]) -> np.ndarray:
-    """Tabulate the nonlinear features of each channel.
-
-    The coherence rule picks atoms aᵢ among the channel's samples. The functions
-    κ(x, aᵢ) are made orthogonal to 1 and to x under the channel's own distribution, so
-    that they hold no linear coupling. Their leading principal directions, of unit
-    variance, are the features: three for one kernel, and two more for each further one.
-
-    Parameters
-    ----------
-    codes : ndarray, shape (n_channels, n_times)
-        The samples, from :func:`encode`.
-    kernels : sequence of Kernel
-        The kernels.
-
-    Returns
-    -------
-    ndarray, shape (n_channels, n_features - 1, len(GRID))
-        Each feature at each point of ``GRID``.
-
-    References
-    ----------
-    Richard C, Bermudez JCM, Honeine P (2009). IEEE Trans Signal Process 57:1058.
-    """
-    table = np.zeros((len(codes), 1 + 2 * len(kernels), len(GRID)))
-    radii = [coherence_radius(*kernel) for kernel in kernels]
-    for row, out in zip(codes, table, strict=True):
-        sample = row[:: max(1, len(row) // ATOM_SAMPLES)]
-        points = GRID[sample, None]
-        values = [
-            _bumps(kernel)[sample[admitted(points, points[:0], radius)]]
-            for kernel, radius in zip(kernels, radii, strict=True)
-        ]
-        found = _leading_directions(np.concatenate(values), row, len(out))
-        out[: len(found)] = found
-    return table
 
 
 @compiled
@@ -175,7 +112,7 @@ class Signals(NamedTuple):
     x, codes : ndarray, shape (n_channels, n_times)
         The samples in single precision, and their places on ``GRID``.
     table : ndarray
-        The nonlinear features, from :func:`learn_table`.
+        The nonlinear features, from :func:`~mne_kgti.core.feature_table.learn_table`.
     spans : ndarray, shape (n_segments, 2)
         The start and stop of each segment. No lag leaves its segment.
     """

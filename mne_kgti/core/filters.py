@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from .jit import compiled_fast
+from .jit import compiled_fast, inner
+from .vectors import LANES, fma, load, spread, total, widen
 
 # Every signal is taken to hold this share of white noise. It is the precision of a
 # float32, and keeps filtered data, whose lags are nearly collinear, solvable.
@@ -11,6 +12,20 @@ NOISE_FLOOR = 1e-7
 STEADY_WINDOW = 32
 
 _TILE = 1024  # samples that stay in the cache together
+
+
+@inner
+def dot_at(a: np.ndarray, i: int, b: np.ndarray, j: int, size: int) -> float:
+    """Return ``a.flat[i : i + size] @ b.flat[j : j + size]``, in double precision."""
+    even = odd = spread(0.0)
+    bulk = size - size % (2 * LANES)
+    for t in range(0, bulk, 2 * LANES):
+        even = fma(widen(load(a, i + t)), widen(load(b, j + t)), even)
+        odd = fma(widen(load(a, i + t + LANES)), widen(load(b, j + t + LANES)), odd)
+    result = total(even + odd)
+    for t in range(bulk, size):
+        result += np.float64(a.flat[i + t]) * b.flat[j + t]
+    return result
 
 
 @compiled_fast
@@ -32,20 +47,21 @@ def lag_moments(x: np.ndarray, rows: np.ndarray, order: int) -> np.ndarray:
         The moments over lags 0 to ``order``.
     """
     out = np.zeros((len(x), order + 1, order + 1))
-    for signal, gram in zip(x, out):  # noqa: B905
+    for channel in range(len(x)):
+        signal, gram = np.ascontiguousarray(x[channel]), out[channel]
         for start, stop in rows:
             for first in range(start, stop, _TILE):
-                now = signal[first : min(first + _TILE, stop)]
+                size = min(_TILE, stop - first)
                 for lag in range(order + 1):
-                    past, total = signal[first - lag :], 0.0
-                    for t in range(len(now)):
-                        total += now[t] * past[t]
-                    gram[0, lag] += total
+                    gram[0, lag] += dot_at(signal, first, signal, first - lag, size)
             # One step down a diagonal gains a row at the start and loses the last.
             for i in range(1, order + 1):
+                gained, lost = (
+                    np.float64(signal[start - i]),
+                    np.float64(signal[stop - i]),
+                )
                 for j in range(i, order + 1):
-                    gram[i, j] += signal[start - i] * signal[start - j]
-                    gram[i, j] -= signal[stop - i] * signal[stop - j]
+                    gram[i, j] += gained * signal[start - j] - lost * signal[stop - j]
         for i in range(order + 1):
             for j in range(i, order + 1):
                 gram[i, j] += gram[i - 1, j - 1] if i else 0.0
@@ -95,11 +111,11 @@ def filter_rows(x: np.ndarray, taps: np.ndarray, rows: np.ndarray) -> np.ndarray
     ndarray of float32, shape (n_signals, n_times)
         The filtered signals.
     """
-    out, total = np.zeros(x.shape, np.float32), np.empty(_TILE)
+    out, sums = np.zeros(x.shape, np.float32), np.empty(_TILE)
     for i in range(len(x)):
         for start, stop in rows:
             for first in range(start, stop, _TILE):
-                part = total[: min(_TILE, stop - first)]
+                part = sums[: min(_TILE, stop - first)]
                 part[:] = 0.0
                 for lag, tap in enumerate(taps[i % len(taps)]):
                     past = x[i, first - lag :]
@@ -132,11 +148,11 @@ def common_filter(gram: np.ndarray, floor: float) -> np.ndarray:
 
 @compiled_fast
 def _local_mean(power: np.ndarray, window: int, out: np.ndarray) -> None:
-    total, ahead = 0.0, window - window // 2 - 1
+    running, ahead = 0.0, window - window // 2 - 1
     for t in range(-ahead, len(power)):
-        total += power[t + ahead] if t + ahead < len(power) else 0.0
-        total -= power[t + ahead - window] if t + ahead >= window else 0.0
-        out[max(t, 0)] = abs(total) / window
+        running += power[t + ahead] if t + ahead < len(power) else 0.0
+        running -= power[t + ahead - window] if t + ahead >= window else 0.0
+        out[max(t, 0)] = abs(running) / window
 
 
 def steadying_weights(power: np.ndarray, window: int) -> np.ndarray:

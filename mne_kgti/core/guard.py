@@ -16,8 +16,10 @@ from scipy import special
 
 from . import filters
 from .features import span_times, usable_spans
+from .filters import dot_at
 from .jit import compiled_fast, inner
 from .resources import thread_map
+from .vectors import LANES, fma, load, spread, store
 
 TILT = 1.1  # u, which makes about one turn over the bulk of the samples
 MAX_BLOCKS = 160  # half as many cost a point of recall; twice, gain under half
@@ -27,75 +29,86 @@ MIN_BLOCK = 24  # samples, so that neighbouring blocks are nearly independent
 FEWEST_BLOCKS = 50
 WHITENING_FLOOR = 1e-4  # the common filter leaves bands that are this empty alone
 
-_PIECE = 512  # samples that stay in the cache together
+_PIECE = 512  # samples that are summed in single precision
+_TASK_VALUES, _TASK_PAIRS = 2**19, 128  # the most that one task takes
 
 
 @inner
 def _tilt(
-    signal: np.ndarray, weight: np.ndarray, mean: complex, out: np.ndarray
+    signal: np.ndarray, weight: np.ndarray, mass: complex, out: np.ndarray
 ) -> None:
-    """Fill ``out`` with the signal, and the two parts of weight × (signal − mean)."""
-    real, imag = np.float32(mean.real), np.float32(mean.imag)
-    cos, sin, plain, first, second = weight[0], weight[1], out[0], out[1], out[2]
-    for t in range(len(signal)):
-        plain[t] = signal[t]
-        first[t] = cos[t] * (signal[t] - real) + sin[t] * imag
-        second[t] = sin[t] * (signal[t] - real) - cos[t] * imag
+    """Fill ``out`` with the signal, and the two parts of weight × (signal − mean).
 
-
-@inner
-def _weighted_mean(signal: np.ndarray, weight: np.ndarray) -> complex:
-    real = imag = cos = sin = 0.0
-    for t in range(len(signal)):
-        real, imag = real + weight[0, t] * signal[t], imag + weight[1, t] * signal[t]
-        cos, sin = cos + weight[0, t], sin + weight[1, t]
-    return complex(real, imag) / complex(cos + 1e-9, sin)
-
-
-@inner
-def _add_lags(
-    source: np.ndarray,
-    target: np.ndarray,
-    white_source: np.ndarray,
-    white_target: np.ndarray,
-    start: int,
-    out: np.ndarray,
-) -> None:
-    """Add the differences of covariance at each lag, over one piece, to ``out``."""
-    for lag in range(1, out.shape[1] + 1):
-        at = start - lag
-        a0, a1, a2 = source[0, at:], source[1, at:], source[2, at:]
-        b0, b1, b2 = target[0, at:], target[1, at:], target[2, at:]
-        plain = real = imag = np.float32(0)
-        for t in range(len(white_target)):
-            plain += a0[t] * white_target[t] - b0[t] * white_source[t]
-            real += a1[t] * white_target[t] - b1[t] * white_source[t]
-            imag += a2[t] * white_target[t] - b2[t] * white_source[t]
-        out[0, lag - 1] += plain
-        out[1, lag - 1] += real
-        out[2, lag - 1] += imag
+    The mean is under that weight, whose sum is ``mass``. The first sample is put in
+    column ``LANES``.
+    """
+    size, width = len(signal), out.shape[1]
+    sums = dot_at(weight, 0, signal, 0, size), dot_at(weight, size, signal, 0, size)
+    mean = complex(sums[0], sums[1]) / mass
+    real, imag = spread(np.float32(mean.real)), spread(np.float32(mean.imag))
+    for step in range(0, size, LANES):
+        t = min(step, size - LANES)
+        value, cos, sin = load(signal, t), load(weight, t), load(weight, size + t)
+        store(out, LANES + t, value)
+        store(out, width + LANES + t, cos * (value - real) + sin * imag)
+        store(out, 2 * width + LANES + t, sin * (value - real) - cos * imag)
 
 
 @compiled_fast
-def block_sums(
+def _add_sums(
     x: np.ndarray,
     white: np.ndarray,
-    weight: np.ndarray,
-    source: int,
-    targets: np.ndarray,
+    weights: np.ndarray,
+    masses: np.ndarray,
+    pairs: np.ndarray,
     edges: np.ndarray,
-    n_lags: int,
+    out: np.ndarray,
+) -> None:
+    """Add up :func:`block_sums`, given the weights of each source in turn."""
+    n_lags, width, turn = out.shape[3], x.shape[1] + LANES, -1
+    own, other = np.zeros((3, width), x.dtype), np.zeros((3, width), x.dtype)
+    sums = np.empty((3, LANES), x.dtype)
+    for pair in range(len(pairs)):
+        source, target = pairs[pair, 0], pairs[pair, 1]
+        if not pair or source != pairs[pair - 1, 0]:
+            turn += 1
+            _tilt(x[source], weights[turn], masses[turn], own)
+        _tilt(x[target], weights[turn], masses[turn], other)
+        for block in range(len(edges) - 1):
+            for start in range(edges[block], edges[block + 1], _PIECE):
+                for done in range(0, n_lags, LANES):
+                    # The lanes hold the next few lags, the longest first.
+                    a0 = a1 = a2 = b0 = b1 = b2 = spread(np.float32(0))
+                    for t in range(start, min(start + _PIECE, edges[block + 1])):
+                        at, now = t - done, spread(white[target, np.uint64(t)])
+                        a0 = fma(load(own, at), now, a0)
+                        a1 = fma(load(own, width + at), now, a1)
+                        a2 = fma(load(own, 2 * width + at), now, a2)
+                        now = spread(white[source, np.uint64(t)])
+                        b0 = fma(load(other, at), now, b0)
+                        b1 = fma(load(other, width + at), now, b1)
+                        b2 = fma(load(other, 2 * width + at), now, b2)
+                    store(sums, 0, a0 - b0)
+                    store(sums, LANES, a1 - b1)
+                    store(sums, 2 * LANES, a2 - b2)
+                    for kind in range(3):
+                        for i in range(min(LANES, n_lags - done)):
+                            out[pair, kind, block, done + i] += sums[
+                                kind, LANES - 1 - i
+                            ]
+
+
+def block_sums(
+    x: np.ndarray, white: np.ndarray, pairs: np.ndarray, edges: np.ndarray, n_lags: int
 ) -> np.ndarray:
-    """Sum the differences of covariance between one source and some targets.
+    """Sum the differences of covariance of some ordered pairs, in blocks of time.
 
     Parameters
     ----------
     x, white : ndarray of float32, shape (n_channels, n_times)
         The signals, and the same through the common filter, with 0 at unused times.
-    weight : ndarray of float32, shape (2, n_times)
-        The cosine and sine of u times the source.
-    source, targets : int, ndarray of int
-        The channels.
+    pairs : ndarray of int, shape (n_pairs, 2)
+        The source and the target of each, sorted by source.
     edges : ndarray of int, shape (n_blocks + 1,)
         Where the blocks meet. The first is at least ``n_lags``.
     n_lags : int
@@ -103,25 +116,15 @@ def block_sums(
 
     Returns
     -------
-    ndarray, shape (n_targets, n_blocks, 3, n_lags)
+    ndarray, shape (n_pairs, 3, n_blocks, n_lags)
         For the plain covariance, and for the two parts of the weighted one.
     """
-    out = np.zeros((len(targets), len(edges) - 1, 3, n_lags))
-    own, other = np.empty((2, 3, x.shape[1]), np.float32)
-    _tilt(x[source], weight, _weighted_mean(x[source], weight), own)
-    for i, target in enumerate(targets):
-        _tilt(x[target], weight, _weighted_mean(x[target], weight), other)
-        for block in range(len(edges) - 1):
-            for start in range(edges[block], edges[block + 1], _PIECE):
-                now = white[:, start : min(start + _PIECE, edges[block + 1])]
-                _add_lags(
-                    own,
-                    other,
-                    white[source, start : start + now.shape[1]],
-                    white[target, start : start + now.shape[1]],
-                    start,
-                    out[i, block],
-                )
+    x, white, pairs = map(np.ascontiguousarray, (x, white, pairs))
+    angle = np.float32(TILT) * x[np.unique(pairs[:, 0])]
+    weights = np.stack([np.cos(angle), np.sin(angle)], axis=1)
+    masses = weights.sum(axis=2) @ np.array([1, 1j]) + 1e-9
+    out = np.zeros((len(pairs), 3, len(edges) - 1, n_lags))
+    _add_sums(x, white, weights, masses, pairs, edges, out)
     return out
 
 
@@ -165,15 +168,19 @@ def asymmetry_pvalue(
     return -np.expm1(total.shape[-1] * np.log1p(-tail))
 
 
-def joint_pvalue(sums: np.ndarray, redundancy: float = 1.0) -> np.ndarray:
+def joint_pvalue(
+    total: np.ndarray, gram: np.ndarray, n_blocks: int, redundancy: float = 1.0
+) -> np.ndarray:
     """Return the p-value of all lags at once, by Hotelling's T².
 
     It finds an asymmetry that is spread over the lags in none of the fixed patterns.
 
     Parameters
     ----------
-    sums : ndarray, shape (..., n_blocks, n_lags)
-        The differences of covariance. At most half as many lags as blocks are used.
+    total, gram : ndarray, shapes (..., n_lags) and (..., n_lags, n_lags)
+        The sum over blocks of the differences of covariance, and of their products.
+    n_blocks : int
+        The blocks. At most half as many lags are used.
     redundancy : float
         The number of samples for each independent one.
 
@@ -182,9 +189,9 @@ def joint_pvalue(sums: np.ndarray, redundancy: float = 1.0) -> np.ndarray:
     ndarray, shape (...)
         The p-values.
     """
-    sums = sums[..., : sums.shape[-2] // 2]
-    (n_blocks, n_lags), total, gram = sums.shape[-2:], sums.sum(axis=-2), sums.mT @ sums
-    gram += (filters.NOISE_FLOOR * gram[..., :1, :1] + 1e-300) * np.eye(n_lags)
+    n_lags = min(total.shape[-1], n_blocks // 2)
+    total, gram = total[..., :n_lags], gram[..., :n_lags, :n_lags]
+    gram = gram + (filters.NOISE_FLOOR * gram[..., :1, :1] + 1e-300) * np.eye(n_lags)
     share = np.vecdot(total, np.linalg.solve(gram, total[..., None])[..., 0]) / n_blocks
     ratio = share / np.maximum(1 - share, 1e-12) * (n_blocks - n_lags) / n_lags
     return special.fdtrc(n_lags, n_blocks - n_lags, ratio.clip(0) / redundancy)
@@ -238,15 +245,20 @@ def guard_pairs(
     edges = np.append(times[firsts], times[-1] + 1)
     patterns = lag_patterns(whitener[0], n_lags).T
 
-    def test(source: int) -> None:
-        targets, angle = np.flatnonzero(pairs[source]), np.float32(TILT) * x[source]
-        weight = np.array([np.cos(angle), np.sin(angle)])
-        sums = block_sums(x, white, weight, source, targets, edges, n_lags)
-        values = (sums.reshape(-1, n_lags) @ patterns).reshape(*sums.shape[:2], -1)
-        squares = np.einsum("pbk,pbk->pk", values, values)
-        best = asymmetry_pvalue(values.sum(axis=1), squares, n_blocks, redundancy)
-        joint = joint_pvalue(sums[:, :, 0], redundancy)
-        pvalue[source, targets] = np.minimum(2 * np.minimum(best, joint), 1)
+    def test(some: np.ndarray) -> None:
+        sums = block_sums(x, white, some, edges, n_lags)
+        total, gram = np.ones(n_blocks) @ sums, sums.mT @ sums
+        shaped = (gram.reshape(-1, n_lags) @ patterns).reshape(-1, *patterns.shape)
+        squares = np.einsum("pik,ik->pk", shaped, patterns).reshape(len(some), -1)
+        values = (total.reshape(-1, n_lags) @ patterns).reshape(len(some), -1)
+        best = asymmetry_pvalue(values, squares.clip(0), n_blocks, redundancy)
+        joint = joint_pvalue(total[:, 0], gram[:, 0], n_blocks, redundancy)
+        pvalue[tuple(some.T)] = np.minimum(2 * np.minimum(best, joint), 1)
 
-    list(thread_map(test, np.flatnonzero(pairs.any(axis=1)).tolist(), n_threads))
+    listed, size = (
+        np.argwhere(pairs),
+        max(1, min(_TASK_VALUES // len(times), _TASK_PAIRS)),
+    )
+    tasks = [listed[i : i + size] for i in range(0, len(listed), size)]
+    list(thread_map(test, tasks, n_threads))
     return pvalue

@@ -114,7 +114,7 @@ def best_product(design, z, model, n):
     for i, (c, _, _) in enumerate(model):
         before = design.rss(z, model[:i]) if i else z @ z
         worth[c] = max(worth[c], before - design.rss(z, model[: i + 1]))
-    hubs = np.argsort(worth)[::-1][: fit.PRODUCT_HUBS].tolist()
+    hubs = np.argsort(worth)[::-1][: products.PRODUCT_HUBS].tolist()
     left, alone = design.residual(z, model)[: len(z)], {}
     left -= left.mean()
     for i, a in enumerate(hubs):
@@ -122,7 +122,7 @@ def best_product(design, z, model, n):
             product = design.column[a, 0, 1] * design.column[b, 0, 1]
             alone[a, "times", b] = (product @ left) ** 2 / (product @ product)
     tried = sorted(alone, key=alone.get, reverse=True)[: products.SHORTLIST]
-    share = fit.PRODUCT_SHARE * min(1, n * len(z) / fit.CHEAP_VALUES)
+    share = products.PRODUCT_SHARE * min(1, n * len(z) / products.CHEAP_VALUES)
     tried = [p for p in tried if alone[p] > share * left @ left]
     gains = {
         (p, q): design.gain(z, model, [p, q]) / len({p, q})
@@ -131,7 +131,7 @@ def best_product(design, z, model, n):
     }
     pair = max(gains, key=gains.get, default=None)
     if pair and gains[pair] / (left @ left) * (len(z) - len(model)) > price(
-        fit.PRODUCT_HUBS * n
+        products.PRODUCT_HUBS * n
     ):
         return max(pair, key=lambda p: design.gain(z, model, [p]))
     return None
@@ -174,13 +174,13 @@ def weigh(design, z, model, source, n, n_lags):
     single = max(added([(source, f, lag)]) for f in range(4) for lag in reach)
     count, scale = len(own) - n_products, dof - n_lags / 2
     ways = special.binom(4 * n_lags + count, count if own else 1)
-    ways *= (fit.PRODUCT_HUBS * n) ** n_products
+    ways *= (products.PRODUCT_HUBS * n) ** n_products
     pvalue = 3 * min(
         stats.chi2.sf(scale * linear, n_lags),
         stats.chi2.sf(scale * whole, 4 * n_lags + n_products),
         stats.chi2.sf(dof * (lost(own) if own else single), len(own) or 1) * ways,
     )
-    chance = (4 * n_lags + n_products * price(fit.PRODUCT_HUBS * n)) / scale
+    chance = (4 * n_lags + n_products * price(products.PRODUCT_HUBS * n)) / scale
     entry = sum(design.gain(z, model[: model.index(t)], [t]) for t in own)
     return (
         whole - chance,

@@ -15,15 +15,15 @@ from ..resources import thread_map
 # A chunk of blocks costs one inverse transform, and a tile of series is one task.
 _CHUNK_VALUES, _FEWEST_BLOCKS = 2**23, 192
 _TILE, _READ_VALUES = 128, 2**17
+_HALF_SIZES = np.geomspace(0.6, 6, 16)  # of the blocks that are tried, in depths
 
-Reader = Callable[[np.ndarray, np.ndarray], np.ndarray]
+Reader = Callable[[slice, np.ndarray], np.ndarray]
 
 
 def _block_size(rows: np.ndarray, depth: int, n_now: int, n_past: int) -> int:
     """Return the odd size of block that takes the fewest operations."""
-    size = 2 * np.rint(depth * np.geomspace(0.6, 6, 16) + 1) + 1
-    lengths, counts = np.unique(np.diff(rows), return_counts=True)
-    n_blocks = counts @ np.ceil(lengths[:, None] / (size - depth))
+    size = 2 * np.rint(depth * _HALF_SIZES + 1) + 1
+    n_blocks = np.ceil((rows[:, 1:] - rows[:, :1]) / (size - depth)).sum(axis=0)
     each = size * n_past + (size - depth) * n_now + n_now * n_past
     return int(size[np.argmin(size * (n_blocks * each + 2 * depth * n_now * n_past))])
 
@@ -59,7 +59,7 @@ def correlate(
     Parameters
     ----------
     read : callable
-        Takes the indices of some series and some times, and returns their values.
+        Takes a slice of the series and some times, and returns their values.
     n_now, n_past : int
         The first so many series serve as a, and as b.
     rows : ndarray, shape (n_runs, 2)
@@ -67,7 +67,7 @@ def correlate(
     depth : int
         The longest lag τ.
     dtype : type
-        The precision of the products. They are added up in double precision.
+        The precision.
     n_threads : int
         The threads to use.
 
@@ -94,7 +94,7 @@ def correlate(
     now, past = (
         np.empty((len(to_now), n, len(chunks[0])), dtype) for n in (n_now, n_past)
     )
-    total = np.zeros((n_now, depth + 1, n_past))
+    total = np.empty((n_now, depth + 1, n_past), dtype)
 
     def pieces(length: int) -> list[slice]:
         return [slice(i, min(i + length, n_now)) for i in range(0, n_now, length)]
@@ -104,7 +104,7 @@ def correlate(
         inside = (times[depth:] < stops[chunk]).astype(dtype)
 
         def transform(few: slice) -> None:
-            values = read(np.arange(few.start, few.stop), times.ravel())
+            values = read(few, times.ravel())
             values = values.astype(dtype, copy=False).reshape(-1, *times.shape)
             out = past[:, few, used].swapaxes(0, 1)
             np.matmul(to_past, values[: len(out)], out=out)
@@ -114,7 +114,10 @@ def correlate(
         def multiply(tile: slice) -> None:
             cross = np.empty((tile.stop - tile.start, len(to_now), n_past), dtype)
             np.matmul(now[:, tile, used], past[..., used].mT, out=cross.swapaxes(0, 1))
-            total[tile] += inverse @ cross
+            if chunk[0]:
+                total[tile] += inverse @ cross
+            else:
+                np.matmul(inverse, cross, out=total[tile])
 
         list(
             thread_map(transform, pieces(max(1, _READ_VALUES // times.size)), n_threads)

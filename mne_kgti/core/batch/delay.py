@@ -1,13 +1,16 @@
-"""The lag at which each source acts on each target."""
+"""The lag at which each source acts on a target."""
 
 import numpy as np
 
-from .. import filters
-from .fit import Fit
+from ..jit import inner
+from ..vectors import LANES, fma, if_less, larger, load, spread, store
 
 
-def best_lags(fit: Fit) -> np.ndarray:
-    """Return the lag whose shape best matches each pair's fitted effect.
+@inner
+def best_lags(
+    effect: np.ndarray, blocks: np.ndarray, taps: np.ndarray, n: int, out: np.ndarray
+) -> None:
+    """Find the lag whose shape best matches each source's fitted effect on one target.
 
     A drive enters the target's dynamics, and shows at its lag alone. A signal that is
     added to the target shows through the filter that whitens the target, from its lag
@@ -16,26 +19,50 @@ def best_lags(fit: Fit) -> np.ndarray:
 
     Parameters
     ----------
-    fit : Fit
-        The models of all targets.
-
-    Returns
-    -------
-    ndarray of int, shape (n_targets, n_targets)
-        [source, target], from 1 to the reach.
+    effect : ndarray, shape (depth + 1, n_series)
+        The coefficients of each series.
+    blocks : ndarray, shape (depth + 1, depth + 1, n_series)
+        Each series' moments with itself.
+    taps : ndarray, shape (depth + 1 - n_lags,)
+        The filter that whitens the target.
+    n : int
+        The channels.
+    out : ndarray of int, shape (n_sources,)
+        Where the lags are put. They run from 1 to the reach.
     """
-    n, n_lags = len(fit.own), fit.search.n_lags
-    blocks = np.ascontiguousarray(fit.blocks[1:, 1:].transpose(2, 0, 1))
-    size = blocks.shape[1] - n_lags + 1
-    taps = filters.prediction_filters(fit.own[:, :size, :size], filters.NOISE_FLOOR)
-    # These are [series, lag, target].
-    fitted = blocks @ np.ascontiguousarray(fit.scores.effect[:, 1:].T, float)
-    windows = np.lib.stride_tricks.sliding_window_view(fitted, size, axis=1)
-    spread = np.einsum("bit,it->bt", blocks[:, :size, :size] @ taps.T, taps.T)
-    matches = [
-        fitted[:, :n_lags] ** 2 / blocks[:, :1, :1],
-        np.einsum("blti,it->blt", windows, taps.T.copy()) ** 2 / spread[:, None],
-    ]
-    shape = (-1, len(fit.search.nodes), n_lags, n)
-    by_lag = np.maximum(*(match.reshape(shape).sum(axis=0)[:n] for match in matches))
-    return by_lag.argmax(axis=1) + 1
+    size, n_series = effect.shape
+    n_lags, fitted = size - len(taps), np.empty((size, LANES))
+    matches = np.zeros(2 * n_lags * n_series + LANES)
+    for b in range(0, n_series, LANES):
+        power = spread(0.0)
+        for i in range(1, size):
+            value = spread(0.0)
+            for j in range(1, size):
+                moment = load(blocks, (i * size + j) * n_series + b)
+                value = fma(moment, load(effect, j * n_series + b), value)
+            store(fitted, i * LANES, value)
+        for i in range(len(taps)):
+            value = spread(0.0)
+            for j in range(len(taps)):
+                moment = load(blocks, ((i + 1) * size + j + 1) * n_series + b)
+                value = fma(moment, spread(taps[j]), value)
+            power = fma(value, spread(taps[i]), power)
+        alone = spread(1.0) / load(blocks, (size + 1) * n_series + b)
+        power = spread(1.0) / power
+        for lag in range(n_lags):
+            drive, added = load(fitted, (lag + 1) * LANES), spread(0.0)
+            for i in range(len(taps)):
+                added = fma(spread(taps[i]), load(fitted, (lag + 1 + i) * LANES), added)
+            store(matches, 2 * lag * n_series + b, drive * drive * alone)
+            store(matches, (2 * lag + 1) * n_series + b, added * added * power)
+    for first in range(0, len(out), LANES):
+        most, best = spread(-1.0), spread(1.0)
+        for row in range(2 * n_lags):
+            match = spread(0.0)
+            for b in range(first, first + n_series - n + 1, n):
+                match = match + load(matches, row * n_series + b)
+            best = if_less(most, match, spread(row // 2 + 1.0), best)
+            most = larger(most, match)
+        store(fitted, 0, best)
+        for lane in range(min(LANES, len(out) - first)):
+            out[first + lane] = fitted[0, lane]

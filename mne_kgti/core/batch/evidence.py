@@ -3,12 +3,19 @@
 import numpy as np
 from scipy import special
 
+from .products import PRODUCT_HUBS
 from .scores import Scores
 from .selection import Search
 
 
 def by_node(values: np.ndarray, nodes: np.ndarray, reduce: np.ufunc) -> np.ndarray:
     """Reduce the last axis over each node's channels. Other channels are left out."""
+    n_nodes = nodes.max() + 1
+    if (
+        np.array_equal(nodes[:n_nodes], np.arange(n_nodes))
+        and (nodes[n_nodes:] < 0).all()
+    ):
+        return values[..., :n_nodes]  # each channel is a node, as is usual
     order = np.flatnonzero(nodes >= 0)
     order = order[np.argsort(nodes[order], kind="stable")]
     firsts = np.flatnonzero(np.diff(nodes[order], prepend=-1))
@@ -81,7 +88,7 @@ def weigh(
     ways = special.binom(
         n_features * width + n_columns, np.maximum(n_columns, count == 0)
     )
-    ways *= (search.n_hubs * len(nodes)) ** n_products
+    ways *= (PRODUCT_HUBS * len(nodes)) ** n_products
     tails = [
         special.chdtrc(width, scale * linear / redundancy),
         special.chdtrc(n_features * width + n_products, scale * (whole - excess)),

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import filters
-from ..features import Signals, make_terms, span_times, spread_sample, usable_spans
+from ..features import Signals, span_times, usable_spans
 from ..resources import thread_map
 from ..significance import search_price
 from .moments import second_moments
+from .products import make_screen
 from .regression import empty_model
 from .reversal import lag_overlap, net_direction
 from .scores import Scores, empty_scores, score_targets
@@ -17,13 +18,10 @@ from .selection import Search
 
 MAX_TERMS = 64  # beside the target's own lags; a common reference can take over 32
 ROWS_PER_TERM = 12  # so that short data cannot be fitted by chance
-# Products are tried for the first channels in a model, on a sample of the rows.
-PRODUCT_HUBS, MAX_PRODUCTS, PRODUCT_ROWS = 6, 4, 2048
-# Scoring a product exactly is costly, so it must first seem to explain this share of
-# the residual. Under so many values in all, the cost and the share fall together.
-PRODUCT_SHARE, CHEAP_VALUES = 0.01, 40_000
+MAX_PRODUCTS = 4  # in one model
 
-_TILE = 8  # targets between two reports of progress
+# Targets are fitted in tiles of about so many samples, and of at least so many targets.
+_TILE_VALUES, _TILE = 2**17, 8
 
 Watch = Callable[..., Iterable[Any]]
 
@@ -58,7 +56,7 @@ def working_memory(
 ) -> float:
     """Return roughly the most bytes that a fit of segments of ``sizes`` holds."""
     series, depth = n_channels * n_features, depth + 1
-    moments = 12.0 * series**2 * depth + 24.0 * len(sizes) * series * depth
+    moments = 6.0 * series**2 * depth + 24.0 * len(sizes) * series * depth
     table = min(2**28, 8.0 * n_channels * series * depth**2)
     return 14.0 * n_channels * int(sizes.sum()) + moments + table
 
@@ -104,7 +102,8 @@ def fit_targets(
     times = span_times(rows)
     own = np.empty((n_targets, history + 1, history + 1))
     targets = np.zeros((n_targets, signals.x.shape[1]), np.float32)
-    tiles = np.array_split(np.arange(n_targets), -(-n_targets // _TILE))
+    size = max(_TILE, _TILE_VALUES // len(times) // n_threads**2)
+    tiles = [np.arange(i, min(i + size, n_targets)) for i in range(0, n_targets, size)]
 
     def innovate(tile: np.ndarray) -> None:
         part = slice(tile[0], tile[-1] + 1)
@@ -117,28 +116,31 @@ def fit_targets(
 
     list(thread_map(innovate, tiles, n_threads))
     moments = second_moments(signals, targets, rows, depth, n_threads)
+    screen, n_series = make_screen(signals, times), n * signals.n_features
     search = Search(
         n_lags=n_lags,
         nodes=nodes,
-        new_price=search_price(n * signals.n_features * n_lags),
+        new_price=search_price(n_series * n_lags),
         known_price=search_price(signals.n_features * depth),
-        product_price=search_price(PRODUCT_HUBS * n),
-        product_share=PRODUCT_SHARE * min(1.0, n * len(times) / CHEAP_VALUES),
-        n_hubs=PRODUCT_HUBS,
+        product_price=search_price(screen.n_hubs * n),
         n_products=MAX_PRODUCTS,
         times=times,
-        sample=spread_sample(times, PRODUCT_ROWS, 256),
     )
-    past = signals.gather(make_terms(np.arange(n), 0, 1), search.sample)
+    order = depth + 1 - n_lags
+    taps = filters.prediction_filters(own[:, :order, :order], filters.NOISE_FLOOR)
     most = depth + min(MAX_TERMS, len(times) // ROWS_PER_TERM)
-    scores = empty_scores(moments, int(nodes.max()) + 1, most)
+    scores = empty_scores(n_targets, int(nodes.max()) + 1, n_series, depth, most)
 
     def score(tile: np.ndarray) -> None:
-        model = empty_model(most, moments.scores[0].size)
-        score_targets(model, moments, signals, search, past, targets, tile, scores)
+        model = empty_model(most, moments.blocks, len(screen.sample))
+        score_targets(
+            model, moments, signals, search, screen, targets, taps, tile, scores
+        )
 
     done = thread_map(score, tiles, n_threads)
     list(watch(done, total=len(tiles)) if watch else done)
-    direction = net_direction(moments, int(n_targets), n_threads)
-    overlap = lag_overlap(moments.scores, own, n_lags)
-    return Fit(scores, search, own, moments.blocks, direction, overlap)
+    blocks = moments.blocks[..., :n_series]
+    direction = net_direction(scores.arrows, blocks)
+    return Fit(
+        scores, search, own, blocks, direction, lag_overlap(moments.scores, taps)
+    )

@@ -10,7 +10,6 @@ from ..features import Signals
 from ..guard import guard_pairs
 from ..significance import discoveries
 from . import spectra
-from .delay import best_lags
 from .evidence import by_node, merge_pairs, weigh
 from .fit import Fit, Watch, fit_targets
 from .strength import positive, strength_noise
@@ -71,7 +70,7 @@ class GraphFit(NamedTuple):
 
 def _node_lags(fit: Fit, nodes: np.ndarray) -> np.ndarray:
     """Return the lag of each pair of nodes: that of its strongest pair of channels."""
-    lags = best_lags(fit)
+    lags = fit.scores.lag.T
     if nodes.max() + 1 == len(nodes):
         return merge_pairs(lags, nodes)
     size = np.square(fit.scores.effect).sum(axis=1)

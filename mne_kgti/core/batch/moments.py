@@ -1,7 +1,8 @@
 """Exact second moments of all lagged features, with no design matrix.
 
 A series is one feature of one channel, numbered feature by feature, so that the first
-``n_channels`` are the signals themselves. A column is a series at one lag. With u and v
+``n_channels`` are the signals themselves. Series of zeros fill up the last vector of
+:mod:`~mne_kgti.core.vectors`. A column is a series at one lag. With u and v
 two series and t running over the rows, the Gram matrix of the columns is
 
     G[i, j] = Σₜ u(t − i) v(t − j).
@@ -19,12 +20,24 @@ from .. import filters
 from ..features import Signals, make_terms
 from ..jit import compiled_fast
 from ..resources import thread_map
+from ..vectors import (
+    LANES,
+    aligned_empty,
+    aligned_zeros,
+    fma,
+    load,
+    padded,
+    spread,
+    store,
+    widen,
+)
 from .correlation import correlate
 
 # The ridge on nonlinear features, whose moments are summed in single precision. It is
 # about the error of rounding a sample to their grid, and so takes no real gain away.
 FEATURE_FLOOR = 3e-5
-_TABLE_BYTES = 2**28  # sets only the speed and the memory
+# With more runs than this, a row of G costs enough to be kept, up to so many bytes.
+_FEW_RUNS, _TABLE_BYTES = 4, 2**28
 
 
 class Moments(NamedTuple):
@@ -34,23 +47,27 @@ class Moments(NamedTuple):
     ----------
     n_channels, n_rows : int
         The channels, and the times t that are summed over.
-    lagged : ndarray, shape (S, D + 1, S)
+    lagged : ndarray of float32, shape (S, D + 1, S)
         Σₜ a(t) b(t − τ), as [a, τ, b].
+    linear : ndarray, shape (n_channels, D + 1, n_channels)
+        The same among the signals themselves, whose lags are nearly collinear and so
+        need double precision.
     ends : ndarray, shape (2 * n_runs, D + 1, S)
         Each series, going back from the start of each run and then from each stop.
     ridge : ndarray, shape (S,)
         What is added to the diagonal of G.
     table : ndarray, shape (n_tabulated, D + 1, D + 1, S)
-        The rows of G for the first signals, which most models use.
+        The rows of G for the first signals, which most models use, if they are kept.
     blocks : ndarray, shape (D + 1, D + 1, S)
         G of each series with itself.
-    scores : ndarray, shape (n_targets, D + 1, S)
+    scores : ndarray of float32, shape (n_targets, D + 1, S)
         Σₜ z(t) b(t − τ) for each target z.
     """
 
     n_channels: int
     n_rows: int
     lagged: np.ndarray
+    linear: np.ndarray
     ends: np.ndarray
     ridge: np.ndarray
     table: np.ndarray
@@ -59,58 +76,80 @@ class Moments(NamedTuple):
 
 
 @compiled_fast
-def _fill_rows(
-    lagged: np.ndarray, ends: np.ndarray, ridge: np.ndarray, a: int, out: np.ndarray
-) -> None:
+def _fill_rows(moments: Moments, a: int, out: np.ndarray) -> None:
     """Set ``out[i, j, b]`` to G of series a at lag i with series b at lag j."""
-    n_lags, n_columns, n_series = out.shape
+    lagged, linear, ends = moments.lagged, moments.linear, moments.ends
+    n_lags, n_series, width = len(out), len(lagged), out[0].size
+    n_linear = len(linear) * (a < len(linear))
     own = np.empty((n_lags, len(ends)))
     for e in range(len(ends)):
         for i in range(n_lags):
             own[i, e] = ends[e, i, a] * (1 if 2 * e < len(ends) else -1)
-    np.dot(own, ends.reshape(len(ends), -1), out.reshape(n_lags, -1))
-    for j in range(n_columns):
-        for b in range(n_series):
-            out[0, j, b] = lagged[a, j, b]
-    out[0, 0, a] += ridge[a]
+    many = len(ends) > 2 * _FEW_RUNS
+    if many:
+        np.dot(own, ends.reshape(len(ends), width), out.reshape(n_lags, width))
+    for c in range(0, width, LANES):
+        store(out, c, widen(load(lagged, a * width + c)))
+    for j in range(out.shape[1]):
+        for b in range(n_linear):
+            out[0, j, b] = linear[a, j, b]
+    out[0, 0, a] += moments.ridge[a]
+    for b in range(n_series):
+        for i in range(1, n_lags):
+            out[i, 0, b] = linear[b, i, a] if b < n_linear else lagged[b, i, a]
     for i in range(1, n_lags):
-        for b in range(n_series):
-            out[i, 0, b] = lagged[b, i, a]
-        row, above = out[i, 1:].ravel(), out[i - 1].ravel()
-        for c in range(len(row)):
-            row[c] += above[c]
+        for c in range(n_series, width, LANES):
+            value = load(out, (i - 1) * width + c - n_series)
+            if many:
+                value = value + load(out, i * width + c)
+            else:
+                for e in range(len(ends)):
+                    value = fma(spread(own[i, e]), load(ends, e * width + c), value)
+            store(out, i * width + c, value)
 
 
 @compiled_fast
-def gram_rows(moments: Moments, series: int, last_lag: int) -> np.ndarray:
-    """Return the rows of G for one series, at lags from 0 to at least ``last_lag``."""
+def gram_rows(
+    moments: Moments, series: int, last_lag: int, room: np.ndarray
+) -> np.ndarray:
+    """Return the rows of G for one series, at lags from 0 to at least ``last_lag``.
+
+    Unless they are in the table, they are worked out in ``room``, (D + 1, D + 1, S).
+    """
     if series < len(moments.table):
         return moments.table[series]
-    out = np.empty((last_lag + 1, *moments.ends.shape[1:]))
-    _fill_rows(moments.lagged, moments.ends, moments.ridge, series, out)
-    return out
+    _fill_rows(moments, series, room[: last_lag + 1])
+    return room
 
 
 @compiled_fast
-def _own_blocks(lagged: np.ndarray, ends: np.ndarray, ridge: np.ndarray) -> np.ndarray:
-    n_series, size = len(ridge), ends.shape[1]
-    out = np.zeros((size, size, n_series))
+def _fill_blocks(moments: Moments) -> None:
+    """Set ``moments.blocks``, which is 0, to G of each series with itself."""
+    lagged, linear, ends, out = (
+        moments.lagged,
+        moments.linear,
+        moments.ends,
+        moments.blocks,
+    )
+    size, _, n_series = out.shape
     for e in range(len(ends)):
-        sign = 1.0 if 2 * e < len(ends) else -1.0
+        sign = spread(1.0 if 2 * e < len(ends) else -1.0)
         for i in range(1, size):
             for j in range(1, i + 1):
-                row, first, second = out[i, j], ends[e, i], ends[e, j]
-                for b in range(n_series):
-                    row[b] += sign * first[b] * second[b]
+                at, row = (i * size + j) * n_series, e * size * n_series
+                for b in range(0, n_series, LANES):
+                    first = sign * load(ends, row + i * n_series + b)
+                    second = load(ends, row + j * n_series + b)
+                    store(out, at + b, fma(first, second, load(out, at + b)))
     for i in range(size):
         for j in range(i + 1):
             for b in range(n_series):
                 if j:
                     out[i, j, b] += out[i - 1, j - 1, b]
                 else:
-                    out[i, 0, b] = lagged[b, i, b] + (i == 0) * ridge[b]
+                    own = linear[b, i, b] if b < len(linear) else lagged[b, i, b]
+                    out[i, 0, b] = own + (i == 0) * moments.ridge[b]
                 out[j, i, b] = out[i, j, b]
-    return out
 
 
 def second_moments(
@@ -136,35 +175,37 @@ def second_moments(
     Moments
         All that least squares needs.
     """
-    n, n_series = len(signals.x), len(signals.x) * signals.n_features
-    feature, channel = np.divmod(np.arange(n_series), n)
+    n, n_real = len(signals.x), len(signals.x) * signals.n_features
+    n_series = padded(n_real)
+    feature, channel = np.divmod(np.arange(n_real), n)
     terms = make_terms(channel, feature, 0)
 
-    def read(series: np.ndarray, times: np.ndarray) -> np.ndarray:
-        own = series < n_series
-        values = np.empty((len(series), len(times)), np.float32)
-        signals.gather(terms[series[own]], times, values[: own.sum()])
-        for i in np.flatnonzero(~own):
-            targets[series[i] - n_series].take(times, out=values[i], mode="clip")
+    def read(series: slice, times: np.ndarray) -> np.ndarray:
+        values = np.zeros((series.stop - series.start, len(times)), np.float32)
+        signals.gather(terms[series], times, values)
+        first = max(series.start, n_series)
+        if first < series.stop:
+            own = targets[first - n_series : series.stop - n_series]
+            own.take(times, axis=1, out=values[first - series.start :], mode="clip")
         return values
 
     both = correlate(
         read, n_series + len(targets), n_series, rows, depth, np.float32, n_threads
     )
     lagged, scores = both[:n_series], both[n_series:]
-    # The signals' own lags are nearly collinear, and need double precision.
-    lagged[:n, :, :n] = correlate(read, n, n, rows, depth, np.float64, n_threads)
+    linear = correlate(read, n, n, rows, depth, np.float64, n_threads)
     times = rows.T.reshape(-1, 1) - np.arange(depth + 1)
-    ends = signals.gather(terms, times.ravel()).T
-    ends = np.ascontiguousarray(ends, float).reshape(*times.shape, -1)
-    n_rows = int(np.diff(rows).sum())
-    ridge = n_rows * np.where(feature, FEATURE_FLOOR, filters.NOISE_FLOOR)
-    shape = (depth + 1, depth + 1, n_series)
-    table = np.empty((min(n, _TABLE_BYTES // (8 * int(np.prod(shape)))), *shape))
-
-    def tabulate(a: int) -> None:
-        _fill_rows(lagged, ends, ridge, a, table[a])
-
-    list(thread_map(tabulate, range(len(table)), n_threads))
-    blocks = _own_blocks(lagged, ends, ridge)
-    return Moments(n, n_rows, lagged, ends, ridge, table, blocks, scores)
+    ends = aligned_zeros((*times.shape, n_series))
+    ends.reshape(-1, n_series)[:, :n_real] = signals.gather(terms, times.ravel()).T
+    n_rows = int((rows[:, 1] - rows[:, 0]).sum())
+    ridge = np.full(n_series, n_rows * FEATURE_FLOOR)
+    ridge[:n] = n_rows * filters.NOISE_FLOOR
+    blocks = aligned_zeros((depth + 1, depth + 1, n_series))
+    n_kept = min(n, _TABLE_BYTES // blocks.nbytes) * (len(rows) > _FEW_RUNS)
+    table = aligned_empty((n_kept, *blocks.shape))
+    moments = Moments(n, n_rows, lagged, linear, ends, ridge, table, blocks, scores)
+    _fill_blocks(moments)
+    list(
+        thread_map(lambda a: _fill_rows(moments, a, table[a]), range(n_kept), n_threads)
+    )
+    return moments

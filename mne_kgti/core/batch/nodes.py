@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..features import Kernel, Signals, encode, learn_table, span_times
+from ..feature_table import learn_table
+from ..features import Kernel, Signals, encode, span_times
 from ..prepare.unmixing import Unmixing
 from ..resources import thread_map
 
@@ -70,11 +71,9 @@ def project(
 
 def standardise(x: np.ndarray) -> np.ndarray:
     """Give each signal a mean of 0 and an SD of 1 in place, and return the old SDs."""
-    scale = np.empty(len(x))
-    for i, row in enumerate(x):
-        row -= row.mean()
-        scale[i] = np.sqrt(np.mean(row * row))
-        row /= scale[i] or 1.0
+    x -= x.mean(axis=1, keepdims=True)
+    scale = np.sqrt(np.vecdot(x, x) / x.shape[1], dtype=float)
+    x /= np.where(scale > 0, scale, 1).astype(x.dtype)[:, None]
     return scale
 
 

@@ -4,14 +4,67 @@ The moments of products are not tabulated, since there are too many. They are sc
 on a sample of the rows, and only one that enters is summed over all of them.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from ..features import CHANNEL, PARTNER, Signals, gather
+from ..features import (
+    CHANNEL,
+    FEATURE,
+    LAG,
+    PARTNER,
+    Signals,
+    gather,
+    make_terms,
+    spread_sample,
+)
+from ..filters import dot_at
 from ..jit import inner
+from ..vectors import LANES, fma, load, padded, spread, store, widen
 from .moments import Moments
-from .regression import Model, add_term, name_term
+from .regression import Model, append_term, name_term, spare_rows, update_columns
 
+# Products are tried for the first channels in a model, on a sample of the rows.
+PRODUCT_HUBS, PRODUCT_ROWS = 6, 2048
+# Scoring a product exactly is costly, so it must first seem to explain this share of
+# the residual. Under so many values in all, the cost and the share fall together.
+PRODUCT_SHARE, CHEAP_VALUES = 0.01, 40_000
 SHORTLIST = 16  # products that are scored net of the model
+
+
+class Screen(NamedTuple):
+    """Where products are screened.
+
+    Attributes
+    ----------
+    sample : ndarray of int
+        Some of the rows.
+    past : ndarray of float32, shape (n_channels, n_sample)
+        Each signal at lag 1 on those rows, followed by zeros that fill the last vector.
+    energy : ndarray, shape (n_channels, n_channels)
+        The sum of squares there of each product.
+    n_hubs : int
+        One factor is among the so many channels that matter most to the model.
+    share : float
+        The products that seem to explain this share of the residual are scored again,
+        net of what the model already holds of them.
+    """
+
+    sample: np.ndarray
+    past: np.ndarray
+    energy: np.ndarray
+    n_hubs: int
+    share: float
+
+
+def make_screen(signals: Signals, times: np.ndarray) -> Screen:
+    """Sample the signals at lag 1, among the rows ``times``."""
+    n, sample = len(signals.x), spread_sample(times, PRODUCT_ROWS, 256)
+    past = np.zeros((n, padded(len(sample))), np.float32)
+    signals.gather(make_terms(np.arange(n), 0, 1), sample, past)
+    power = past * past
+    share = PRODUCT_SHARE * min(1.0, n * len(times) / CHEAP_VALUES)
+    return Screen(sample, past, power @ power.T + 1e-20, PRODUCT_HUBS, share)
 
 
 @inner
@@ -30,41 +83,24 @@ def _hubs(model: Model, ridge: np.ndarray, n: int) -> np.ndarray:
 
 @inner
 def _screen(
-    worth: np.ndarray, left: np.ndarray, past: np.ndarray, n_hubs: int
+    worth: np.ndarray, left: np.ndarray, screen: Screen
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the hubs, and what each would gain times any other channel, alone."""
-    hubs = np.zeros(min(n_hubs, len(past)), np.int64)
-    gains, product = np.zeros((len(hubs), len(past))), np.empty(len(left), np.float32)
+    past, (n, width) = screen.past, screen.past.shape
+    hubs = np.zeros(min(screen.n_hubs, n), np.int64)
+    gains, weighted = np.zeros((len(hubs), n)), np.zeros((len(hubs), width), past.dtype)
     for i in range(len(hubs)):
         hub = hubs[i] = np.argmax(worth)
-        worth[hub], first = -1.0, past[hub]
+        worth[hub] = -1.0
         for j in range(len(left)):
-            product[j] = left[j] * first[j]
-        for other in range(len(past)):
-            score, energy, second = np.float32(0), np.float32(1e-20), past[other]
-            for j in range(len(left) if worth[other] >= 0 else 0):
-                value = first[j] * second[j]
-                score, energy = score + product[j] * second[j], energy + value * value
-            gains[i, other] = score * score / energy
+            weighted[i, j] = left[j] * past[hub, j]
+    scores = np.dot(past, weighted.T)
+    for i in range(len(hubs)):
+        for other in range(n):
+            gains[i, other] = scores[other, i] ** 2 / screen.energy[hubs[i], other]
+        for j in range(i + 1):  # a square is a feature, and the others have been tried
+            gains[i, hubs[j]] = 0.0
     return hubs, gains.ravel()
-
-
-@inner
-def _orthonormal_terms(
-    model: Model, signals: Signals, sample: np.ndarray, n_rows: int
-) -> np.ndarray:
-    """Return R⁻¹ Xᵀ on a sample of the rows, scaled to be orthonormal there."""
-    x, codes, table, _ = signals
-    out, values = np.empty((model.size[0], len(sample))), np.empty(len(sample), x.dtype)
-    scale = np.sqrt(n_rows / len(sample))
-    for i, row in enumerate(out):
-        gather(x, codes, table, model.terms[i], sample, values)
-        known = np.dot(model.factor[i, :i], out[:i])
-        for j in range(len(sample)):
-            row[j] = (scale * (values[j] - model.means[i]) - known[j]) / model.factor[
-                i, i
-            ]
-    return out
 
 
 @inner
@@ -73,7 +109,9 @@ def _best_of(products: np.ndarray, left: np.ndarray, ridge: float) -> tuple[int,
 
     Two products can mask each other, as in x·(y − z) when y and z are alike.
     """
-    gram, score = np.dot(products, products.T), np.dot(products, left)
+    gram, score = np.dot(products, products.T), np.empty(len(products))
+    for i in range(len(score)):
+        score[i] = dot_at(products, i * products.shape[1], left, 0, len(left))
     best, most = 0, 0.0
     for i in range(len(score)):
         alone = score[i] ** 2 / (gram[i, i] + ridge)
@@ -90,60 +128,76 @@ def _best_of(products: np.ndarray, left: np.ndarray, ridge: float) -> tuple[int,
 
 @inner
 def best_product(
-    model: Model,
-    moments: Moments,
-    signals: Signals,
-    left: np.ndarray,
-    past: np.ndarray,
-    sample: np.ndarray,
-    n_hubs: int,
-    share: float,
+    model: Model, moments: Moments, screen: Screen, left: np.ndarray
 ) -> tuple[np.ndarray, float]:
     """Return the term of the product that would help most, and its chi-square.
 
-    Parameters
-    ----------
-    model, moments, signals
-        The model so far, the moments and the samples.
-    left, past : ndarray, shapes (n_sample,) and (n_channels, n_sample)
-        The residual, and each signal at lag 1, at the times ``sample``.
-    sample : ndarray of int
-        Some of the rows.
-    n_hubs : int
-        One factor is among the so many channels that matter most to the model.
-    share : float
-        The products that seem to explain this share of the residual are scored again,
-        net of what the model already holds of them.
+    ``left`` is the model's residual on the screen's sample.
     """
-    n, rss, count = len(past), np.dot(left, left), 0
-    hubs, gains = _screen(_hubs(model, moments.ridge, n), left, past, n_hubs)
-    pairs, products = np.zeros(SHORTLIST, np.int64), np.empty((SHORTLIST, len(left)))
-    while count < SHORTLIST and gains.max() > share * rss:
-        pair = pairs[count] = np.argmax(gains)
-        for j in range(len(left)):
-            products[count, j] = past[hubs[pair // n], j] * past[pair % n, j]
-        gains[pair], count = 0.0, count + 1
+    past, (n, width), size = screen.past, screen.past.shape, len(left)
+    hubs, gains = _screen(_hubs(model, moments.ridge, n), left, screen)
+    pairs, products = np.zeros(SHORTLIST, np.int64), np.empty((SHORTLIST, width))
+    rss, count = dot_at(left, 0, left, 0, size), 0
+    while count < SHORTLIST and gains.max() > screen.share * rss:
+        pair = np.argmax(gains)
+        first, second = hubs[pair // n] * width, pair % n * width
+        for j in range(0, width, LANES):
+            both = load(past, first + j) * load(past, second + j)
+            store(products, count * width + j, widen(both))
+        pairs[count], gains[pair], count = pair, 0.0, count + 1
     best, gain = 0, 0.0
     if count:
-        basis = _orthonormal_terms(model, signals, sample, moments.n_rows)
-        products = products[:count]
+        products, basis = products[:count], model.sampled[: model.size[0]]
         held = np.dot(np.dot(products, basis.T), basis)
+        # Over all the rows the terms are orthonormal, and here they fall short by this.
+        scale = moments.n_rows / size
         for i in range(count):
-            mean = products[i].mean()
-            for j in range(len(left)):
-                products[i, j] -= mean + held[i, j]
+            first, second = hubs[pairs[i] // n] * width, pairs[i] % n * width
+            mean = dot_at(past, first, past, second, size) / size
+            for j in range(i * width, (i + 1) * width, LANES):
+                rest = load(products, j) - spread(mean)
+                store(products, j, fma(spread(-scale), load(held, j), rest))
+            for j in range(size, width):
+                products[i, j] = 0.0
         best, gain = _best_of(products, left, moments.ridge[-1])
     term = np.array([hubs[pairs[best] // n], 0, 1, pairs[best] % n])
-    return term, gain / rss * (len(left) - model.size[0])
+    return term, gain / rss * (size - model.size[0])
 
 
 @inner
-def shifted_dot(now: np.ndarray, past: np.ndarray, lag: int) -> float:
-    """Return Σₜ now(t) past(t − lag)."""
-    total, later = 0.0, now[lag:]
-    for t in range(len(later)):
-        total += later[t] * past[t]
-    return total
+def _with_columns(product: np.ndarray, signals: Signals, out: np.ndarray) -> None:
+    """Set ``out[τ, b]`` to Σₜ product(t) b(t − τ). Zeros follow the product.
+
+    Each pass takes two vectors of lags, for a signal and three of its features.
+    """
+    x, codes, table, _ = signals
+    n, last, sums = len(x), table.shape[1] - 1, np.empty((4, 2 * LANES))
+    out[:] = 0.0
+    for channel in range(n):
+        for f in range(0, last + 1, 3):
+            g, h = min(f + 1, last), min(f + 2, last)
+            for first in range(0, len(out), 2 * LANES):
+                a0 = a1 = b0 = b1 = c0 = c1 = d0 = d1 = spread(0.0)
+                for t in range(x.shape[1]):
+                    near, far = (
+                        load(product, t + first),
+                        load(product, t + first + LANES),
+                    )
+                    a, code = spread(np.float64(x[channel, t])), codes[channel, t]
+                    b, c = (
+                        spread(table[channel, f, code]),
+                        spread(table[channel, g, code]),
+                    )
+                    d = spread(table[channel, h, code])
+                    a0, a1 = fma(a, near, a0), fma(a, far, a1)
+                    b0, b1 = fma(b, near, b0), fma(b, far, b1)
+                    c0, c1 = fma(c, near, c0), fma(c, far, c1)
+                    d0, d1 = fma(d, near, d0), fma(d, far, d1)
+                for i, found in enumerate((a0, a1, b0, b1, c0, c1, d0, d1)):
+                    store(sums, i * LANES, found)
+                for i, feature in enumerate((0, f + 1, g + 1, h + 1)):
+                    for lag in range(first, min(first + 2 * LANES, len(out))):
+                        out[lag, feature * n + channel] = sums[i, lag - first]
 
 
 @inner
@@ -157,29 +211,28 @@ def add_product(
 ) -> None:
     """Add a product, whose moments have to be summed from the samples."""
     x, codes, table, _ = signals
-    n, k, everywhere = moments.n_channels, model.size[0], np.arange(x.shape[1])
-    values, product = np.empty(x.shape[1], np.float32), np.zeros(x.shape[1])
+    k, n_times, rows = model.size[0], x.shape[1], spare_rows(model, moments.blocks)
+    values = np.empty(len(times), np.float32)
     gather(x, codes, table, term, times, values)
-    mean = 0.0
+    mean, product = 0.0, np.zeros(n_times + len(rows) + 2 * LANES)
     for j in range(len(times)):
         mean += values[j] / np.float64(len(times))
-    for j, t in enumerate(times):
-        product[t] = values[j] - mean
-    row = np.empty_like(moments.scores[0])
-    for b in range(row.shape[1]):
-        gather(x, codes, table, np.array([b % n, b // n, 0, -1]), everywhere, values)
-        for lag in range(len(row)):
-            row[lag, b] = shifted_dot(product, values, lag)
-    energy = shifted_dot(product, product, 0) + moments.ridge[-1]
-    score, overlap = shifted_dot(product, target, 0), model.factor[k]
+    for j in range(len(times)):
+        product[times[j]] = values[j] - mean
+    _with_columns(product, signals, rows[0])
     for i in range(k):
-        gather(x, codes, table, model.terms[i], everywhere, values)
-        overlap[i] = shifted_dot(product, values, 0)
-        for j in range(i):
-            overlap[i] -= model.factor[i, j] * overlap[j]
-        overlap[i] /= model.factor[i, i]
-        energy -= overlap[i] ** 2
-        score -= overlap[i] * model.projection[i]
-    add_term(model, row.ravel(), max(energy, moments.ridge[-1]), score)
+        old = model.terms[i]
+        series = old[FEATURE] * moments.n_channels + old[CHANNEL]
+        model.factor[k, i] = rows[0, old[LAG], series]
+        if old[PARTNER] >= 0:
+            gather(x, codes, table, old, times, values)
+            model.factor[k, i] = 0.0
+            for j in range(len(times)):
+                model.factor[k, i] += values[j] * product[times[j]]
+    ridge = moments.ridge[-1]
+    energy = dot_at(product, 0, product, 0, n_times) + ridge
+    score = dot_at(product, 0, target, 0, n_times)
+    append_term(model, rows, 0, energy, score, ridge)
     name_term(model, term[CHANNEL], 0, 1, term[PARTNER])
     model.means[k] = mean
+    update_columns(model, k)

@@ -12,6 +12,8 @@ import numpy as np
 
 from ..features import CHANNEL, FEATURE, LAG, PARTNER
 from ..jit import inner
+from ..triangular import factorise, lane_matrices, substitute
+from ..vectors import LANES, aligned_empty, fma, load, padded, spread, store, widen
 
 
 class Model(NamedTuple):
@@ -31,10 +33,12 @@ class Model(NamedTuple):
         R.
     projection : ndarray, shape (K,)
         R⁻¹ Xᵀz, for the target z.
-    basis : ndarray, shape (K, C)
-        B.
+    basis : ndarray, shape (K + D + 1, C)
+        B, and room for :func:`spare_rows`.
     left, energy : ndarray, shape (C,)
         Each column's product with the residual, and its sum of squares net of X.
+    sampled : ndarray, shape (K, n_sample)
+        R⁻¹ Xᵀ on a sample of the rows, followed by zeros that fill the last vector.
     """
 
     size: np.ndarray
@@ -46,10 +50,12 @@ class Model(NamedTuple):
     basis: np.ndarray
     left: np.ndarray
     energy: np.ndarray
+    sampled: np.ndarray
 
 
-def empty_model(most: int, n_columns: int) -> Model:
+def empty_model(most: int, blocks: np.ndarray, n_sample: int) -> Model:
     """Make room for a model, which one target after another can use."""
+    n_columns = blocks[0].size
     return Model(
         size=np.zeros(1, np.int64),
         rss=np.zeros(1),
@@ -57,9 +63,22 @@ def empty_model(most: int, n_columns: int) -> Model:
         means=np.zeros(most),
         factor=np.zeros((most, most)),
         projection=np.zeros(most),
-        basis=np.empty((most, n_columns)),
-        left=np.empty(n_columns),
-        energy=np.empty(n_columns),
+        basis=aligned_empty((most + len(blocks), n_columns)),
+        left=aligned_empty((n_columns,)),
+        energy=aligned_empty((n_columns,)),
+        sampled=aligned_empty((most, padded(n_sample))),
+    )
+
+
+@inner
+def spare_rows(model: Model, blocks: np.ndarray) -> np.ndarray:
+    """Return room of the shape of ``blocks``, in rows of B that are not yet in use.
+
+    Rows of the Gram matrix that are worked out there are still in the cache when the
+    model takes them in.
+    """
+    return model.basis[model.size[0] : model.size[0] + len(blocks)].reshape(
+        blocks.shape
     )
 
 
@@ -69,41 +88,66 @@ def restart(model: Model, scores: np.ndarray, blocks: np.ndarray, total: float) 
     model.size[0], model.rss[0] = 0, total
     n_lags, n_series = scores.shape
     for lag in range(n_lags):
-        for b in range(n_series):
-            model.left[lag * n_series + b] = scores[lag, b]
-            model.energy[lag * n_series + b] = blocks[lag, lag, b]
+        for c in range(lag * n_series, (lag + 1) * n_series, LANES):
+            store(model.left, c, widen(load(scores, c)))
+            store(model.energy, c, load(blocks, lag * n_lags * n_series + c))
 
 
 @inner
-def add_term(model: Model, row: np.ndarray, energy: float, score: float) -> None:
-    """Add the term whose overlap with the model is already in its row of R.
-
-    ``row`` holds its products with every column. ``energy`` and ``score`` are its sum
-    of squares and its product with the target, both net of the model.
-    """
-    k, scale = model.size[0], 1 / np.sqrt(energy)
-    new, left, rest = model.basis[k], model.left, model.energy
-    if k:
-        np.dot(model.factor[k, :k], model.basis[:k], new)
-    else:
-        new[:] = 0.0
-    step = score * scale
-    for c in range(len(new)):
-        new[c] = (row[c] - new[c]) * scale
-        left[c] -= step * new[c]
-        rest[c] -= new[c] * new[c]
-    model.factor[k, k], model.projection[k] = 1 / scale, step
-    model.rss[0] -= step * step
+def _append(
+    model: Model, rows: np.ndarray, at: int, energy: float, score: float
+) -> None:
+    """Take in a term, given its sum of squares and its score net of the model."""
+    k, width = model.size[0], len(model.left)
+    for c in range(0, width, LANES):
+        store(model.basis, k * width + c, load(rows, at + c))
+    model.factor[k, k] = np.sqrt(energy)
+    model.projection[k] = score / model.factor[k, k]
+    model.rss[0] -= model.projection[k] ** 2
     model.size[0] = k + 1
 
 
 @inner
-def add_column(model: Model, column: int, row: np.ndarray) -> None:
-    """Add one of the columns, given its row of the Gram matrix."""
-    k = model.size[0]
+def append_term(
+    model: Model, rows: np.ndarray, lag: int, energy: float, score: float, ridge: float
+) -> None:
+    """Take in a term whose products with the model's terms are in its row of R.
+
+    ``rows[lag]`` holds its products with every column, ``energy`` is its sum of squares
+    and ``score`` its product with the target. Net of the model, it keeps at least
+    ``ridge``. The columns know nothing of it until :func:`update_columns`.
+    """
+    k, factor = model.size[0], model.factor
+    for i in range(k):
+        for j in range(i):
+            factor[k, i] -= factor[i, j] * factor[k, j]
+        factor[k, i] /= factor[i, i]
+        energy -= factor[k, i] ** 2
+        score -= factor[k, i] * model.projection[i]
+    _append(model, rows, lag * len(model.left), max(energy, ridge), score)
+
+
+@inner
+def update_columns(model: Model, first: int) -> None:
+    """Take the terms from ``first`` on out of every column."""
+    basis, width = model.basis, len(model.left)
+    substitute(model.factor, basis, first, model.size[0])
+    for k in range(first, model.size[0]):
+        step = spread(-model.projection[k])
+        for c in range(0, width, LANES):
+            new = load(basis, k * width + c)
+            store(model.left, c, fma(step, new, load(model.left, c)))
+            store(model.energy, c, load(model.energy, c) - new * new)
+
+
+@inner
+def add_column(model: Model, column: int, rows: np.ndarray, lag: int) -> None:
+    """Add one of the columns, whose row of the Gram matrix is ``rows[lag]``."""
+    k, energy, score = model.size[0], model.energy[column], model.left[column]
     for i in range(k):
         model.factor[k, i] = model.basis[i, column]
-    add_term(model, row, model.energy[column], model.left[column])
+    _append(model, rows, lag * len(model.left), energy, score)
+    update_columns(model, k)
 
 
 @inner
@@ -128,24 +172,6 @@ def coefficients(model: Model, projection: np.ndarray) -> np.ndarray:
 
 
 @inner
-def _residual_blocks(model: Model, blocks: np.ndarray, n_lags: int) -> np.ndarray:
-    """Return the lower triangle of each series' moments at lags from 1, net of X."""
-    n_series = blocks.shape[2]
-    cov = np.empty((n_lags, n_lags, n_series))
-    for i in range(n_lags):
-        for j in range(i + 1):
-            row, whole = cov[i, j], blocks[i + 1, j + 1]
-            for b in range(n_series):
-                row[b] = whole[b]
-            for k in range(model.size[0]):
-                first = model.basis[k, (i + 1) * n_series :]
-                second = model.basis[k, (j + 1) * n_series :]
-                for b in range(n_series):
-                    row[b] -= first[b] * second[b]
-    return cov
-
-
-@inner
 def added_gains(
     model: Model, blocks: np.ndarray, ridge: np.ndarray, n_lags: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -159,35 +185,37 @@ def added_gains(
     -------
     gain : ndarray, shape (n_series,)
         The sums of squares.
-    coef : ndarray, shape (n_lags, n_series)
-        The coefficients, which are 0 for the columns that the model has.
+    coef : ndarray, shape (depth + 1, n_series)
+        The coefficients, which are 0 beyond those lags and for the model's columns.
     """
-    cov, n_series = _residual_blocks(model, blocks, n_lags), len(ridge)
-    coef = model.left[n_series : (n_lags + 1) * n_series].copy().reshape(n_lags, -1)
-    gain, weight = np.zeros(n_series), np.empty(n_series)
-    for j in range(n_lags):
-        pivot, score = cov[j, j], coef[j]
-        for b in range(n_series):
-            # Only a column that is in the model has less left than its ridge.
-            pivot[b] = 1 / pivot[b] if pivot[b] > ridge[b] / 2 else 0.0
-            gain[b] += score[b] * score[b] * pivot[b]
-        for i in range(j + 1, n_lags):
-            below, later = cov[i, j], coef[i]
-            for b in range(n_series):
-                weight[b] = below[b] * pivot[b]
-                later[b] -= weight[b] * score[b]
-            for k in range(j + 1, i + 1):
-                row, other = cov[i, k], cov[k, j]
-                for b in range(n_series):
-                    row[b] -= weight[b] * other[b]
-    for j in range(n_lags - 1, -1, -1):
-        score, pivot = coef[j], cov[j, j]
-        for i in range(j + 1, n_lags):
-            below, later = cov[i, j], coef[i]
-            for b in range(n_series):
-                score[b] -= below[b] * later[b]
-        for b in range(n_series):
-            score[b] *= pivot[b]
+    size, n_series, width = model.size[0], len(ridge), len(model.left)
+    gain, coef = np.empty(n_series), np.zeros((len(blocks), n_series))
+    # Row i is the series at lag i + 1, and the last row is the residual.
+    matrix = lane_matrices(n_lags + 1, size + n_lags)
+    stride = matrix.shape[1] * LANES
+    for b in range(0, n_series, LANES):
+        for i in range(n_lags):
+            column, at = (i + 1) * n_series + b, i * stride
+            for k in range(size):
+                store(matrix, at + k * LANES, load(model.basis, k * width + column))
+            for j in range(i + 1):
+                whole = load(blocks, (j + 1) * width + column)
+                store(matrix, at + (size + j) * LANES, whole)
+            store(
+                matrix, n_lags * stride + (size + i) * LANES, load(model.left, column)
+            )
+        # Only a column that is in the model has less left than its ridge.
+        factorise(matrix, size, n_lags, ridge, b)
+        gained = spread(0.0)
+        for j in range(n_lags - 1, -1, -1):
+            at = (size + j) * LANES
+            score = load(matrix, n_lags * stride + at)
+            gained = fma(score, score, gained)
+            for i in range(j + 1, n_lags):
+                later = load(coef, (i + 1) * n_series + b)
+                score = score - load(matrix, i * stride + at) * later
+            store(coef, (j + 1) * n_series + b, score * load(matrix, j * stride + at))
+        store(gain, b, gained)
     return gain, coef
 
 

@@ -5,9 +5,22 @@ from typing import NamedTuple
 import numpy as np
 
 from ..features import CHANNEL, FEATURE, LAG, PARTNER, Signals
+from ..filters import dot_at
 from ..jit import compiled, inner
-from .moments import Moments
-from .regression import Model, added_gains, coefficients, inverse_factor, lost_gain
+from ..vectors import LANES, larger, load, spread, store
+from .delay import best_lags
+from .moments import Moments, gram_rows
+from .products import Screen
+from .regression import (
+    Model,
+    added_gains,
+    coefficients,
+    inverse_factor,
+    lost_gain,
+    restart,
+    spare_rows,
+)
+from .reversal import compare_arrows
 from .selection import Search, select
 
 
@@ -36,6 +49,10 @@ class Scores(NamedTuple):
         What a series would add with all its lags in reach, and with the best of them.
     effect : ndarray, shape (T, D + 1, S)
         The coefficients of each series, were it given all its lags in reach.
+    lag : ndarray of int, shape (T, T)
+        The lag at which each source acts.
+    arrows : ndarray, shape (T, T)
+        See :func:`~mne_kgti.core.batch.reversal.compare_arrows`.
     """
 
     size: np.ndarray
@@ -51,11 +68,12 @@ class Scores(NamedTuple):
     added: np.ndarray
     single: np.ndarray
     effect: np.ndarray
+    lag: np.ndarray
+    arrows: np.ndarray
 
 
-def empty_scores(moments: Moments, n_nodes: int, most: int) -> Scores:
-    """Make room for the scores of every target."""
-    n, n_lags, n_series = moments.scores.shape
+def empty_scores(n: int, n_nodes: int, n_series: int, depth: int, most: int) -> Scores:
+    """Make room for the scores of ``n`` targets."""
     return Scores(
         size=np.zeros(n, np.int64),
         rss=np.zeros(n),
@@ -69,25 +87,27 @@ def empty_scores(moments: Moments, n_nodes: int, most: int) -> Scores:
         counts=np.zeros((n, n_nodes, 2)),
         added=np.zeros((n, n_series)),
         single=np.zeros((n, n_series)),
-        effect=np.zeros((n, n_lags, n_series), np.float32),
+        effect=np.zeros((n, depth + 1, n_series), np.float32),
+        lag=np.zeros((n, n), np.int64),
+        arrows=np.zeros((n, n)),
     )
 
 
 @inner
 def _score_members(model: Model, nodes: np.ndarray, t: int, out: Scores) -> None:
     """Score the nodes that are in the model, by leaving each out."""
-    size, inverse = model.size[0], inverse_factor(model)
+    size, inverse, terms = model.size[0], inverse_factor(model), model.terms
     owned, linear = np.zeros(size, np.bool_), np.zeros(size, np.bool_)
     for node in range(out.lost.shape[1]):
         n_columns = n_products = 0
-        for i, term in enumerate(model.terms[:size]):
-            product = term[PARTNER] >= 0
-            owned[i] = nodes[term[CHANNEL]] == node
-            owned[i] |= product and nodes[term[PARTNER]] == node
-            linear[i] = owned[i] and not product and term[FEATURE] == 0
-            n_columns += owned[i] and not product
-            n_products += owned[i] and product
-            out.entry[t, node] += owned[i] * model.projection[i] ** 2 / model.rss[0]
+        for i in range(size):
+            product = terms[i, PARTNER] >= 0
+            owned[i] = nodes[terms[i, CHANNEL]] == node
+            owned[i] |= product and nodes[terms[i, PARTNER]] == node
+            linear[i] = owned[i] and not product and terms[i, FEATURE] == 0
+            if owned[i]:
+                n_columns, n_products = n_columns + (not product), n_products + product
+                out.entry[t, node] += model.projection[i] ** 2 / model.rss[0]
         if node != nodes[t] and n_columns + n_products:
             out.counts[t, node, 0], out.counts[t, node, 1] = n_columns, n_products
             out.lost[t, node, 0] = lost_gain(model, inverse, linear) / model.rss[0]
@@ -97,30 +117,36 @@ def _score_members(model: Model, nodes: np.ndarray, t: int, out: Scores) -> None
 @inner
 def _score_series(
     model: Model, moments: Moments, n_lags: int, t: int, out: Scores
-) -> None:
-    """Score every series, by adding it to the model."""
-    gain, coef = added_gains(model, moments.blocks, moments.ridge, n_lags)
-    rss, ridge, single = model.rss[0], moments.ridge, out.single[t]
-    for lag in range(1, n_lags + 1):
-        left, energy = model.left[lag * len(gain) :], model.energy[lag * len(gain) :]
-        for b in range(len(gain)):
-            single[b] = max(single[b], left[b] ** 2 / (max(energy[b], ridge[b]) * rss))
-            out.effect[t, lag, b] = coef[lag - 1, b]
-    for b in range(len(gain)):
-        out.added[t, b] = gain[b] / rss
+) -> np.ndarray:
+    """Score every series by adding it to the model, and return their effects."""
+    gain, effect = added_gains(model, moments.blocks, moments.ridge, n_lags)
+    rss, n_series, single = model.rss[0], len(gain), np.empty(len(gain))
+    for b in range(0, n_series, LANES):
+        best, least = spread(0.0), load(moments.ridge, b)
+        for at in range(n_series + b, (n_lags + 1) * n_series, n_series):
+            left = load(model.left, at)
+            best = larger(best, left * left / larger(load(model.energy, at), least))
+        store(single, b, best)
     fitted, overlap = coefficients(model, model.projection), np.empty(model.size[0])
-    for i in range(len(moments.blocks) - 1, model.size[0]):  # after the own lags
-        term = model.terms[i]
-        if term[PARTNER] < 0:
-            b = term[FEATURE] * moments.n_channels + term[CHANNEL]
+    for i in range(len(effect) - 1, model.size[0]):  # after the own lags
+        if model.terms[i, PARTNER] < 0:
+            b = model.terms[i, FEATURE] * moments.n_channels + model.terms[i, CHANNEL]
             # The lags that a series would add take over some of what its terms did.
             for k in range(len(overlap)):
                 overlap[k] = 0.0
-                for lag in range(n_lags):
-                    overlap[k] += (
-                        model.basis[k, (lag + 1) * len(gain) + b] * coef[lag, b]
-                    )
-            out.effect[t, term[LAG], b] += fitted[i] - coefficients(model, overlap)[i]
+                for lag in range(1, n_lags + 1):
+                    overlap[k] += model.basis[k, lag * n_series + b] * effect[lag, b]
+            fitted[i] -= coefficients(model, overlap)[i]
+    for i in range(len(effect) - 1, model.size[0]):
+        if model.terms[i, PARTNER] < 0:
+            b = model.terms[i, FEATURE] * moments.n_channels + model.terms[i, CHANNEL]
+            effect[model.terms[i, LAG], b] += fitted[i]
+    for b in range(out.added.shape[1]):
+        out.added[t, b], out.single[t, b] = gain[b] / rss, single[b] / rss
+    for lag in range(len(effect)):
+        for b in range(out.added.shape[1]):
+            out.effect[t, lag, b] = effect[lag, b]
+    return effect
 
 
 @inner
@@ -137,9 +163,9 @@ def _keep_model(model: Model, total: float, t: int, out: Scores) -> None:
 
 @inner
 def _whiteness(left: np.ndarray, depth: int) -> float:
-    largest, power = 0.0, np.dot(left, left) + 1e-300
+    largest, power = 0.0, dot_at(left, 0, left, 0, len(left)) + 1e-300
     for lag in range(1, min(depth + 1, len(left))):
-        largest = max(largest, abs(np.dot(left[lag:], left[:-lag])) / power)
+        largest = max(largest, abs(dot_at(left, lag, left, 0, len(left) - lag)) / power)
     return largest
 
 
@@ -149,15 +175,25 @@ def score_targets(
     moments: Moments,
     signals: Signals,
     search: Search,
-    past: np.ndarray,
+    screen: Screen,
     targets: np.ndarray,
+    taps: np.ndarray,
     indices: np.ndarray,
     out: Scores,
 ) -> None:
-    """Select a model for each of the targets ``indices``, and fill in its scores."""
+    """Select a model for each of the targets ``indices``, and fill in its scores.
+
+    ``taps`` holds the short filter that whitens each target.
+    """
+    depth = len(moments.blocks) - 1
     for t in indices:
-        left = select(model, moments, signals, search, past, targets[t], t)
-        out.whiteness[t] = _whiteness(left, len(moments.blocks) - 1)
+        power = dot_at(targets[t], 0, targets[t], 0, targets.shape[1])
+        restart(model, moments.scores[t], moments.blocks, power)
+        rows = gram_rows(moments, t, depth, spare_rows(model, moments.blocks))
+        compare_arrows(moments, rows, t, out.arrows[t])
+        left = select(model, moments, signals, search, screen, rows, targets[t], t)
+        out.whiteness[t] = _whiteness(left, depth)
         _keep_model(model, moments.blocks[0, 0, t], t, out)
         _score_members(model, search.nodes, t, out)
-        _score_series(model, moments, search.n_lags, t, out)
+        effect = _score_series(model, moments, search.n_lags, t, out)
+        best_lags(effect, moments.blocks, taps[t], moments.n_channels, out.lag[t])

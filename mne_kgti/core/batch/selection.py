@@ -8,11 +8,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..features import Signals, combine
+from ..features import Signals, gather
 from ..jit import inner
+from ..triangular import substitute
+from ..vectors import LANES, fma, if_less, larger, load, spread, store, total
 from .moments import Moments, gram_rows
-from .products import add_product, best_product, shifted_dot
-from .regression import Model, add_column, coefficients, name_term, restart
+from .products import Screen, add_product, best_product
+from .regression import (
+    Model,
+    add_column,
+    append_term,
+    name_term,
+    spare_rows,
+    update_columns,
+)
 
 
 class Search(NamedTuple):
@@ -26,12 +35,10 @@ class Search(NamedTuple):
         The node of each channel, or -1 for one that is only conditioned on.
     new_price, known_price, product_price : float
         For a term of a new source, of one that is in the model, and for a product.
-    product_share : float
-        The share of the residual that a product must seem to explain, to be tried.
-    n_hubs, n_products : int
-        The channels whose products are tried, and the products that a model may have.
-    times, sample : ndarray of int
-        All the rows, and those on which products are screened.
+    n_products : int
+        The products that a model may have.
+    times : ndarray of int
+        The rows.
     """
 
     n_lags: int
@@ -39,11 +46,8 @@ class Search(NamedTuple):
     new_price: float
     known_price: float
     product_price: float
-    product_share: float
-    n_hubs: int
     n_products: int
     times: np.ndarray
-    sample: np.ndarray
 
 
 @inner
@@ -52,16 +56,17 @@ def _best_column(
 ) -> tuple[int, float]:
     """Return the column with the most gain for its price, and that ratio."""
     n_series, best, most = len(ridge), 0, 0.0
-    ratio = np.empty(n_series)
     for lag in range(1, len(worth)):
-        left, energy = model.left[lag * n_series :], model.energy[lag * n_series :]
-        own, better = worth[lag], 0
-        for b in range(n_series):
-            ratio[b] = own[b] * left[b] * left[b] / max(energy[b], ridge[b])
-            better += ratio[b] > most
-        for b in range(n_series if better else 0):
-            if ratio[b] > most:
-                best, most = lag * n_series + b, ratio[b]
+        for b in range(0, n_series, LANES):
+            at, least = lag * n_series + b, load(ridge, b)
+            left, energy = load(model.left, at), load(model.energy, at)
+            bar = spread(most) * larger(energy, least)
+            if total(if_less(bar, load(worth, at) * left * left, least, spread(0.0))):
+                for i in range(LANES):
+                    ratio = worth[lag, b + i] * model.left[at + i] ** 2
+                    ratio /= max(model.energy[at + i], ridge[b + i])
+                    if ratio > most:
+                        best, most = at + i, ratio
     return best, most
 
 
@@ -82,21 +87,53 @@ def _grow(model: Model, moments: Moments, search: Search, worth: np.ndarray) -> 
         if ratio * (moments.n_rows - model.size[0]) <= model.rss[0]:
             return
         lag, series = column // n_series, column % n_series
-        add_column(model, column, gram_rows(moments, series, lag)[lag].ravel())
+        rows = gram_rows(moments, series, lag, spare_rows(model, moments.blocks))
+        add_column(model, column, rows, lag)
         name_term(model, series % n, series // n, lag, -1)
         _admit(worth, series % n, search)
 
 
 @inner
-def residual(
-    model: Model, signals: Signals, target: np.ndarray, times: np.ndarray
+def _residual(
+    model: Model, signals: Signals, target: np.ndarray, sample: np.ndarray, first: int
 ) -> np.ndarray:
-    """Return what the model leaves of the target at some times, less its mean."""
-    coef = coefficients(model, model.projection)
-    left = combine(signals.x, signals.codes, signals.table, model.terms, coef, times)
-    for j, t in enumerate(times):
-        left[j] = target[t] - left[j]
-    return left - left.mean()
+    """Sample the terms from ``first`` on, and return the centred residual there."""
+    x, codes, table, _ = signals
+    size, width, values = (
+        model.size[0],
+        model.sampled.shape[1],
+        np.empty(len(sample), x.dtype),
+    )
+    for i in range(first, size):
+        gather(x, codes, table, model.terms[i], sample, values)
+        for j in range(width):
+            model.sampled[i, j] = values[j] - model.means[i] if j < len(sample) else 0.0
+    substitute(model.factor, model.sampled, first, size)
+    left = np.zeros(width)
+    for i in range(size):
+        step = spread(-model.projection[i])
+        for j in range(0, width, LANES):
+            store(left, j, fma(step, load(model.sampled, i * width + j), load(left, j)))
+    mean = 0.0
+    for j in range(len(sample)):
+        left[j] += target[sample[j]]
+        mean += left[j] / len(sample)
+    for j in range(len(sample)):
+        left[j] -= mean
+    return left[: len(sample)]
+
+
+@inner
+def _start(model: Model, moments: Moments, rows: np.ndarray, index: int) -> None:
+    """Give an empty model the target's own lags, whose rows of G are ``rows``."""
+    scores = moments.scores[index]
+    for lag in range(1, len(rows)):
+        for before in range(1, lag):
+            model.factor[lag - 1, before - 1] = rows[lag, before, index]
+        energy, score = rows[lag, lag, index], scores[lag, index]
+        append_term(model, rows, lag, energy, score, moments.ridge[index])
+        name_term(model, index, 0, lag, -1)
+    update_columns(model, 0)
 
 
 @inner
@@ -105,7 +142,8 @@ def select(
     moments: Moments,
     signals: Signals,
     search: Search,
-    past: np.ndarray,
+    screen: Screen,
+    rows: np.ndarray,
     target: np.ndarray,
     index: int,
 ) -> np.ndarray:
@@ -117,45 +155,30 @@ def select(
     Parameters
     ----------
     model : Model
-        Where the fit is put.
-    moments, signals, search
-        The moments, the samples behind them, and what is searched.
-    past : ndarray, shape (n_channels, n_sample)
-        Each signal at lag 1, on the screening sample.
+        An empty model of the target.
+    moments, signals, search, screen
+        The moments, the samples behind them, what is searched, and where products are.
+    rows : ndarray, shape (depth + 1, depth + 1, n_series)
+        The rows of the Gram matrix for the target's own lags.
     target : ndarray, shape (n_times,)
         What is predicted.
     index : int
         The target's channel.
     """
-    depth, n_series = len(moments.blocks) - 1, len(moments.ridge)
-    restart(
-        model, moments.scores[index], moments.blocks, shifted_dot(target, target, 0)
-    )
-    rows = gram_rows(moments, index, depth)
-    for lag in range(1, depth + 1):
-        add_column(model, lag * n_series + index, rows[lag].ravel())
-        name_term(model, index, 0, lag, -1)
-    worth = np.zeros((depth + 1, n_series))
+    _start(model, moments, rows, index)
+    worth = np.zeros(moments.blocks.shape[1:])
     worth[1 : search.n_lags + 1] = 1 / search.new_price
     for channel, node in enumerate(search.nodes):
         if node < 0 or node == search.nodes[index]:
             _admit(worth, channel, search)
-    n_products = 0
+    n_products = n_sampled = 0
     while True:
         _grow(model, moments, search, worth)
-        left = residual(model, signals, target, search.sample)
+        left = _residual(model, signals, target, screen.sample, n_sampled)
+        n_sampled = model.size[0]
         if n_products == search.n_products or model.size[0] == len(model.terms):
             return left
-        term, chi2 = best_product(
-            model,
-            moments,
-            signals,
-            left,
-            past,
-            search.sample,
-            search.n_hubs,
-            search.product_share,
-        )
+        term, chi2 = best_product(model, moments, screen, left)
         if chi2 <= search.product_price:
             return left
         add_product(model, moments, signals, target, term, search.times)

@@ -8,7 +8,8 @@ import numpy as np
 
 from ... import filters, guard
 from ...dictionary import select_atoms
-from ...features import GRID, LIMIT, encode, learn_table
+from ...feature_table import learn_table
+from ...features import GRID, LIMIT, encode
 from ...jit import compiled
 from ...kernels import coherence_radius
 from ...prepare.dropouts import runs

@@ -7,7 +7,6 @@ import numpy as np
 
 from ... import edges, guard
 from ...features import LIMIT
-from ...jit import compiled_fast
 from .basis import Basis, filtered
 
 BLOCK = 32  # samples in one term of the t test; it divides the tracker's blocks
@@ -15,26 +14,6 @@ BLOCK = 32  # samples in one term of the t test; it divides the tracker's blocks
 # means. Fewer would cost more, and would let those means stray.
 STRETCH = 256
 HELD = 2048  # the samples on which a new link is first tested
-
-_block_sums = guard.block_sums
-
-
-@compiled_fast
-def _pair_sums(
-    x: np.ndarray,
-    white: np.ndarray,
-    weights: np.ndarray,
-    pairs: np.ndarray,
-    limits: np.ndarray,
-    n_lags: int,
-) -> np.ndarray:
-    """Return the sums of each (source, target): (pairs, blocks, kinds, lags)."""
-    out = np.empty((len(pairs), len(limits) - 1, 3, n_lags))
-    for i in range(len(pairs)):
-        source, target = pairs[i, 0], pairs[i, 1:]
-        sums = _block_sums(x, white, weights[source], source, target, limits, n_lags)
-        out[i] = sums[0]
-    return out
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,12 +89,10 @@ class Guard:
         rows, ends = np.unique(np.divmod(pairs, len(self.x)), return_inverse=True)
         x, white = self.x[rows, times], self.white[rows, times]
         limits = n_lags + np.arange(0, size + 1, BLOCK)
-        angle = np.float32(guard.TILT) * x
-        weights = np.stack([np.cos(angle), np.sin(angle)], axis=1)
-        ends = np.ascontiguousarray(ends.reshape(2, -1).T)
-        sums = _pair_sums(x, white, weights, ends, limits, n_lags)
+        sums = guard.block_sums(x, white, ends.reshape(2, -1).T, limits, n_lags)
         patterns = guard.lag_patterns(basis.common[0], n_lags).T
-        terms = (sums.reshape(-1, n_lags) @ patterns).reshape(*sums.shape[:2], -1)
+        by_block = sums.swapaxes(1, 2).reshape(-1, n_lags)
+        terms = (by_block @ patterns).reshape(len(pairs), len(limits) - 1, -1)
         count = terms.any(axis=2).sum(axis=1, keepdims=True)
         both = terms.sum(axis=1), np.einsum("pbk,pbk->pk", terms, terms)
         return np.stack([np.hstack([count, part]) for part in both], axis=1)
