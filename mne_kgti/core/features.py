@@ -100,8 +100,10 @@ def make_terms(
     partner: np.ndarray | int = -1,
 ) -> np.ndarray:
     """Broadcast the four fields into a table of terms, (n_terms, 4)."""
-    fields = np.broadcast_arrays(channel, feature, lag, partner)
-    return np.stack(fields, axis=-1).reshape(-1, 4).astype(np.int64)
+    terms = np.empty((*np.broadcast(channel, feature, lag, partner).shape, 4), np.int64)
+    for column, values in enumerate((channel, feature, lag, partner)):
+        terms[..., column] = values
+    return terms.reshape(-1, 4)
 
 
 class Signals(NamedTuple):

@@ -114,7 +114,7 @@ def prepare(
     """
     keep, n_nodes = check_keep(keep), len(channels.node_of)
     data = load(recording, channels, rate.ratio)
-    steps = data.steps
+    steps, n_threads = data.steps, threads_for(data.x.size, n_threads)
     if rate.ratio != 1:
         steps.append(dict(step="resampling", sfreq=rate.sfreq))
     if "glitches" not in keep:
@@ -128,12 +128,13 @@ def prepare(
     steps.append(dict(step="drift" if window else "offsets"))
     # An array need not come from an amplifier, and so its timing is taken as meant.
     if "timing" not in keep and recording.info is not None:
-        with fft.set_workers(threads_for(data.x.size, n_threads)):
+        with fft.set_workers(n_threads):
             _retime(data, channels)
     if len(channels.eeg):
         average_reference(data.x, channels.eeg, copy=False)
         steps.append(dict(step="reference"))
-    remove_responses(data, keep)
+    with fft.set_workers(n_threads):
+        remove_responses(data, keep)
     if np.diff(data.segments()).sum() < data.valid.sum():
         steps.append(dict(step="overlap"))
     if keep:

@@ -9,7 +9,7 @@ from scipy import special
 
 from ..progress import task
 from .design import Design, Versions
-from .regression import Flipped, Relabelled
+from .regression import Fit, Flipped, Relabelled
 
 BLOCK_VALUES = 2**15  # permutations × columns at a time, to stay in the cache
 
@@ -42,12 +42,13 @@ class Null:
             (np.empty(0, int), np.empty(0, int), np.empty(0))
         ]
 
-    def add(self, z: np.ndarray, columns: np.ndarray) -> None:
-        """Take in (n_versions, n_columns) statistics."""
-        size = np.abs(z)
-        np.maximum(self.largest, size.max(axis=1), out=self.largest)
-        version, column = np.nonzero(size > self._threshold)
-        self._beyond.append((version, columns[column], z[version, column]))
+    def add(self, fit: Fit, columns: np.ndarray) -> None:
+        """Take in the fits of some columns."""
+        version, column = fit.beyond(np.minimum(self.largest, self._threshold))
+        z = fit.z((version, column))
+        np.maximum.at(self.largest, version, np.abs(z))
+        kept = np.abs(z) > self._threshold
+        self._beyond.append((version[kept], columns[column[kept]], z[kept]))
 
     def excursions(self) -> tuple[np.ndarray, ...]:
         """Return the version, column and z of each statistic beyond the threshold."""
@@ -121,8 +122,9 @@ def describe(values: np.ndarray, design: Design) -> Effect:
     for rows, columns in _patterns(values, design):
         model = Relabelled(design, design.effect[None], rows)
         left = model.residuals(values[np.ix_(rows, columns)])
-        estimate, variance, dof = (array[0] for array in model.fit(left))
-        half = half_width(np.sqrt(variance), dof) * left.any(axis=0)
+        fit = model.fit(left)
+        estimate = fit.estimate[0]
+        half = half_width(np.sqrt(fit.variance[0]), fit.dof()[0]) * left.any(axis=0)
         size = model.effect_size(left, estimate)
         summary[:, columns] = estimate, estimate - half, estimate + half, size
     return Effect(*summary)
@@ -178,7 +180,7 @@ def permute(
                 for start in range(0, len(wanted), width):
                     some = wanted[start : start + width]
                     for null, way in zip(nulls[q], models, strict=True):
-                        null.add(way.fit(left[:, some]).z(), alike[some])
+                        null.add(way.fit(left[:, some]), alike[some])
                     bar.update(len(some) * (q == 0))
     if deflate and (sizes := np.abs(observed[-1][observed[-1] != 0])).size:
         observed[-1] /= max(1.0, np.median(sizes) / special.ndtri(0.75))

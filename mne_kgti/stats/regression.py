@@ -4,42 +4,58 @@ Standard errors are HC2. For two groups that is Welch's test, and for a mean the
 one-sample t-test. Sums over units are expanded, so that each is a matrix product.
 """
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from .design import Design, basis
 
 
-class Fit(NamedTuple):
-    """An effect, its variance and degrees of freedom, each (n_versions, n_columns)."""
+class Fit:
+    """An effect, and the parts of its variance with their degrees of freedom.
 
-    estimate: np.ndarray
-    variance: np.ndarray
-    dof: np.ndarray
+    The estimate, each part and their sum ``variance`` are (n_versions, n_columns).
+    """
 
-    def z(self) -> np.ndarray:
+    def __init__(
+        self,
+        estimate: np.ndarray,
+        parts: Sequence[np.ndarray],
+        dofs: Sequence[np.ndarray],
+        scale: np.ndarray,
+    ) -> None:
+        # Groups that are each constant, but differ, must give a large and finite t.
+        floor = 1e-12 * scale + 1e-100
+        self.estimate, self._dofs = estimate, dofs
+        self._parts = [np.maximum(part, floor, out=part) for part in parts]
+        self.variance = sum(self._parts[1:], self._parts[0])
+
+    def dof(self, where: Any = ...) -> np.ndarray:
+        """Return Satterthwaite's degrees of freedom, for all entries or for some."""
+        wobble = sum(
+            part[where] ** 2 / np.broadcast_to(dof, part.shape)[where]
+            for part, dof in zip(self._parts, self._dofs, strict=True)
+        )
+        return self.variance[where] ** 2 / wobble
+
+    def z(self, where: Any = ...) -> np.ndarray:
         """Map t to z (Wallace 1959), so that a column of few degrees gains nothing."""
-        estimate, variance, dof = self
+        estimate, variance, dof = (
+            self.estimate[where],
+            self.variance[where],
+            self.dof(where),
+        )
         size = np.sqrt(dof * np.log1p(estimate * estimate / (variance * dof)))
         return np.copysign(size * (1 - 2 / (8 * dof + 3)), estimate)
 
+    def beyond(self, bar: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the versions and columns whose z can pass each version's ``bar``.
 
-def _satterthwaite(
-    estimate: np.ndarray,
-    parts: Iterable[np.ndarray],
-    dofs: Iterable[np.ndarray],
-    scale: np.ndarray,
-) -> Fit:
-    # Groups that are each constant, but differ, must give a large and finite t.
-    floor = 1e-12 * scale + 1e-100
-    variance, wobble = np.zeros((2, *estimate.shape))
-    for part, dof in zip(parts, dofs, strict=True):
-        np.maximum(part, floor, out=part)
-        variance += part
-        wobble += part * part / dof
-    return Fit(estimate, variance, variance * variance / wobble)
+        No z is larger than its t, which costs far less to work out.
+        """
+        passed = self.estimate * self.estimate > self.variance * (bar * bar)[:, None]
+        return np.divmod(np.flatnonzero(passed), passed.shape[1])
 
 
 class Relabelled:
@@ -72,14 +88,16 @@ class Relabelled:
 
     def fit(self, left: np.ndarray) -> Fit:
         """Fit what ``residuals`` gave."""
-        estimate, square = self.x @ left / self.norm, left * left
-        parts = (
-            (estimate * quartic - cross @ left) * estimate + weight @ square
-            for weight, cross, quartic in zip(
-                self.weights, self.cross, self.quartic, strict=True
-            )
-        )
-        return _satterthwaite(estimate, parts, self.dofs, square.mean(0) / self.norm[0])
+        estimate, square, parts = self.x / self.norm @ left, left * left, []
+        for weight, cross, quartic in zip(
+            self.weights, self.cross, self.quartic, strict=True
+        ):
+            part = estimate * quartic
+            part -= cross @ left
+            part *= estimate
+            part += weight @ square
+            parts.append(part)
+        return Fit(estimate, parts, self.dofs, square.mean(0) / self.norm[0])
 
     def effect_size(self, left: np.ndarray, estimate: np.ndarray) -> np.ndarray:
         """Return Hedges' g of the observed effect, or for a score the correlation."""
@@ -99,19 +117,24 @@ class Flipped:
         span = np.vstack([model.x[0] / np.sqrt(self.norm), model.span.T])
         self.weights = [weight[0] for weight in model.weights]
         self.dofs = [dof[0] for dof in model.dofs]
-        self.grams = [span * weight @ span.T for weight in self.weights]
-        self.probes = [span, *(2 * span * weight for weight in self.weights)]
+        self.span = span
+        # With r the flipped residuals, S the span, W the weights and f = S r, a part is
+        # rᵀ W r + fᵀ (S W Sᵀ S − 2 S W) r. The probes are that bracket.
+        self.probes = [
+            (span * weight @ span.T) @ span - 2 * span * weight
+            for weight in self.weights
+        ]
 
     def fit(self, left: np.ndarray) -> Fit:
         """Fit what ``Relabelled.residuals`` gave."""
-        fitted, *crosses = (self.signs @ (p[:, :, None] * left) for p in self.probes)
-        square = left * left
-        parts = (
-            np.einsum("kpc,kpc->pc", np.tensordot(gram, fitted, 1) - cross, fitted)
-            + weight @ square
-            for weight, gram, cross in zip(
-                self.weights, self.grams, crosses, strict=True
-            )
+        fitted, square, parts = (
+            self.signs @ (self.span[:, :, None] * left),
+            left * left,
+            [],
         )
+        for weight, probe in zip(self.weights, self.probes, strict=True):
+            terms = self.signs @ (probe[:, :, None] * left)
+            terms *= fitted
+            parts.append(sum(terms, weight @ square))
         estimate = fitted[0] / np.sqrt(self.norm)
-        return _satterthwaite(estimate, parts, self.dofs, square.mean(0) / self.norm)
+        return Fit(estimate, parts, self.dofs, square.mean(0) / self.norm)

@@ -1,5 +1,7 @@
 """From the scores of the targets to the evidence for each pair of nodes."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy import special
 
@@ -8,18 +10,21 @@ from .scores import Scores
 from .selection import Search
 
 
+@lru_cache(maxsize=8)
+def _members(nodes: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the channels in the order of their nodes, and where each node begins."""
+    node_of = np.array(nodes)
+    order = np.argsort(node_of, kind="stable")[np.count_nonzero(node_of < 0) :]
+    return order, np.flatnonzero(np.diff(node_of[order], prepend=-1))
+
+
 def by_node(values: np.ndarray, nodes: np.ndarray, reduce: np.ufunc) -> np.ndarray:
     """Reduce the last axis over each node's channels. Other channels are left out."""
-    n_nodes = nodes.max() + 1
-    if (
-        np.array_equal(nodes[:n_nodes], np.arange(n_nodes))
-        and (nodes[n_nodes:] < 0).all()
-    ):
-        return values[..., :n_nodes]  # each channel is a node, as is usual
-    order = np.flatnonzero(nodes >= 0)
-    order = order[np.argsort(nodes[order], kind="stable")]
-    firsts = np.flatnonzero(np.diff(nodes[order], prepend=-1))
-    return reduce.reduceat(values[..., order], firsts, axis=-1)
+    order, firsts = _members(tuple(nodes.tolist()))
+    values = values[..., order]
+    return (
+        reduce.reduceat(values, firsts, axis=-1) if len(firsts) < len(order) else values
+    )
 
 
 def merge_pairs(

@@ -38,13 +38,13 @@ def group_spectra(x: np.ndarray, times: np.ndarray) -> np.ndarray:
 
 def whitening(spectra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the matrix over signals and the gain over frequencies that whiten."""
-    power = np.mean(np.abs(spectra) ** 2, axis=0)
+    power = np.mean(spectra.real**2 + spectra.imag**2, axis=0)
     scale = np.sqrt(power.mean(axis=1, keepdims=True)) + 1e-150
     gain = (np.mean(power / scale**2, axis=0) + _FLOOR) ** -0.5
     flat = np.hstack(list(spectra * (gain / scale))).view(float)
     # The fewer the values for each signal, the less their covariance is trusted.
     ridge = _FLOOR + len(flat) / flat.shape[1]
-    values, vectors = np.linalg.eigh(2 * flat @ flat.T / flat.shape[1])
+    values, vectors = np.linalg.eigh(flat @ flat.T * (2 / flat.shape[1]))
     return (vectors / np.sqrt(values + ridge)).T / scale.T, gain
 
 
@@ -68,8 +68,8 @@ def is_locked(groups: np.ndarray) -> bool:
     """
     matrix, gain = whitening(groups)
     white = (matrix @ (groups * gain).view(float)).view(complex).transpose(2, 0, 1)
-    first, second = np.triu_indices(len(groups), 1)
-    products = (white @ white.conj().swapaxes(1, 2))[:, first, second]
+    white, (first, second) = white.copy(), np.triu_indices(len(groups), 1)
+    products = (white @ white.conj().mT)[:, first, second]
     pairs = products.real.sum(axis=0)
     shifted = np.sum(np.abs(products) ** 2) / (2 * len(pairs))
     error = np.sqrt(max(shifted, pairs.var()) / len(pairs))
