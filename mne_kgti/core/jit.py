@@ -7,7 +7,7 @@ from typing import Any
 import numba
 
 
-def compiled(function: Callable[..., Any], **options: bool) -> Any:
+def compiled(function: Callable[..., Any], **options: bool | str) -> Any:
     """Compile a function at its first call, and keep the result on disk if possible."""
     # Division follows NumPy, since a check for zero would keep loops from vectorising.
     njit = partial(
@@ -28,3 +28,6 @@ def compiled(function: Callable[..., Any], **options: bool) -> Any:
 compiled_fast = partial(compiled, fastmath=True)
 # For what only compiled code calls. With no way in from Python, it compiles faster.
 inner = partial(compiled_fast, no_cpython_wrapper=True)
+# For a function that mostly calls others, each of which a compile of it would optimise
+# once more. It becomes part of its caller.
+inlined = partial(inner, inline="always")

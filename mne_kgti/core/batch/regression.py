@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..features import CHANNEL, FEATURE, LAG, PARTNER
-from ..jit import inner
+from ..jit import inlined, inner
 from ..triangular import factorise, lane_matrices, substitute
 from ..vectors import LANES, aligned_empty, fma, load, padded, spread, store, widen
 
@@ -140,7 +140,7 @@ def update_columns(model: Model, first: int) -> None:
             store(model.energy, c, load(model.energy, c) - new * new)
 
 
-@inner
+@inlined
 def add_column(model: Model, column: int, rows: np.ndarray, lag: int) -> None:
     """Add one of the columns, whose row of the Gram matrix is ``rows[lag]``."""
     k, energy, score = model.size[0], model.energy[column], model.left[column]

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ..jit import inner
+from ..jit import inlined, inner
 from ..triangular import factorise, lane_matrices
 from ..vectors import LANES, load, spread, store
 from .moments import Moments
 
 
-@inner
+@inlined
 def _given(cov: np.ndarray, lane: int, i: int, a: int) -> float:
     """Return the variance of variable i given a and a + 1, in one lane of ``cov``."""
     slope = cov[a + 1, a, lane] / cov[a, a, lane]

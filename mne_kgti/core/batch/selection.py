@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..features import Signals, gather
-from ..jit import inner
+from ..jit import inlined, inner
 from ..triangular import substitute
 from ..vectors import LANES, fma, if_less, larger, load, spread, store, total
 from .moments import Moments, gram_rows
@@ -78,7 +78,7 @@ def _admit(worth: np.ndarray, channel: int, search: Search) -> None:
             worth[lag, b] = 1 / search.known_price
 
 
-@inner
+@inlined
 def _grow(model: Model, moments: Moments, search: Search, worth: np.ndarray) -> None:
     """Add columns for as long as one is worth its price, and there is room."""
     n, n_series = moments.n_channels, worth.shape[1]
@@ -93,7 +93,7 @@ def _grow(model: Model, moments: Moments, search: Search, worth: np.ndarray) -> 
         _admit(worth, series % n, search)
 
 
-@inner
+@inlined
 def _residual(
     model: Model, signals: Signals, target: np.ndarray, sample: np.ndarray, first: int
 ) -> np.ndarray:
@@ -123,7 +123,7 @@ def _residual(
     return left[: len(sample)]
 
 
-@inner
+@inlined
 def _start(model: Model, moments: Moments, rows: np.ndarray, index: int) -> None:
     """Give an empty model the target's own lags, whose rows of G are ``rows``."""
     scores = moments.scores[index]
@@ -136,7 +136,7 @@ def _start(model: Model, moments: Moments, rows: np.ndarray, index: int) -> None
     update_columns(model, 0)
 
 
-@inner
+@inlined
 def select(
     model: Model,
     moments: Moments,
