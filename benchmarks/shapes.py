@@ -63,8 +63,9 @@ def draw_shape(rng, most):
 def linked_noise(n, size, sfreq, rng):
     """Return red noise in which every fourth channel drives the next, 20 ms later."""
     x, pole = np.empty((n, size)), np.exp(-2 * np.pi * 20 / sfreq)
+    gain = 2e-5 * np.sqrt(1 - pole**2)  # 20 µV at any rate
     for row in x:
-        row[:] = signal.lfilter([1e-5], [1, -pole], rng.standard_normal(size))
+        row[:] = signal.lfilter([gain], [1, -pole], rng.standard_normal(size))
     for source, target in zip(x[::4], x[1::4], strict=False):
         target += 0.5 * np.roll(source, max(1, sfreq // 50))
     return x
@@ -117,6 +118,7 @@ class Case:
         x = linked_noise(self.shape.channels, self.size, self.shape.sfreq, self.rng)
         for row, neighbour in zip(x[:0:-1], x[-2::-1], strict=True):
             row += 0.2 * neighbour
+        x *= 1e-9 if self.shape.kind == "mag" else 1  # as many fT as µV
         return x
 
     @cached_property

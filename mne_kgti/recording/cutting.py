@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .recording import Recording, Span
+from ..core.prepare.intervals import intersect
+from .recording import Recording, Span, as_spans
 from .spans import scan
 
 MAX_WINDOWS = 100_000
@@ -74,7 +75,7 @@ def usable(part: Recording, least: int) -> Recording | None:
 def as_chunk(recording: Recording, start: int, stop: int) -> Recording:
     """Return samples ``start:stop`` of continuous data as a recording of their own."""
     # A boundary has no length, so one at the very start shows as a missing sample.
-    if start and any(span.start == start for span in recording.spans):
+    if start and start in recording.table[:, 1]:
         start, first = start - 1, start
     else:
         first = start
@@ -89,16 +90,12 @@ def as_chunk(recording: Recording, start: int, stop: int) -> Recording:
 
 def keep_clean(recording: Recording, start: int, stop: int) -> Recording:
     """Keep the clean samples ``start:stop``, counted across the spans."""
-    spans, before = [], 0
-    for span in recording.spans:
-        shift = span.start - before
-        piece = Span(
-            span.epoch, max(span.start, start + shift), min(span.stop, stop + shift)
-        )
-        if piece.size > 0:
-            spans.append(piece)
-        before += span.size
-    return replace(recording, spans=tuple(spans))
+    epochs, firsts, lasts = recording.table.T
+    ends = np.cumsum(lasts - firsts)
+    counted = np.column_stack([ends - (lasts - firsts), ends])
+    limits, row, _ = intersect(counted, np.array([[start, stop]]))
+    limits += (lasts - ends)[row, None]
+    return replace(recording, spans=as_spans(epochs[row], limits))
 
 
 def stretches(recording: Recording, count: int) -> list[Recording]:

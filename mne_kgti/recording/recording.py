@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from ..core.prepare.intervals import usual_size, windows
+from ..core.prepare.intervals import intersect, usual_size, windows
 from ..progress import progress, task
 
 if TYPE_CHECKING:
@@ -32,9 +33,18 @@ class Span(NamedTuple):
         return self.stop - self.start
 
 
+def _as_table(spans: Iterable[Span]) -> np.ndarray:
+    return np.fromiter(chain.from_iterable(spans), int).reshape(-1, 3)
+
+
+def as_spans(epochs: np.ndarray, limits: np.ndarray) -> tuple[Span, ...]:
+    """Return a span for each epoch and its row of (start, stop)."""
+    return tuple(map(Span, epochs.tolist(), *limits.T.tolist()))
+
+
 def on_one_line(spans: Iterable[Span], stride: int) -> np.ndarray:
     """Return the (start, stop) of spans, on a line with an epoch every ``stride``."""
-    table = np.fromiter(chain.from_iterable(spans), int).reshape(-1, 3)
+    table = _as_table(spans)
     return table[:, 1:] + stride * table[:, :1]
 
 
@@ -131,7 +141,12 @@ class Recording:
         """The mask of channels that are neither bad nor flat."""
         return ~(self.marked | self.flat)
 
-    @property
+    @cached_property
+    def table(self) -> np.ndarray:
+        """The spans as an array, so that cutting many parts is not quadratic."""
+        return _as_table(self.spans)
+
+    @cached_property
     def n_samples(self) -> int:
         """The number of clean samples."""
         return sum(span.size for span in self.spans)
@@ -187,18 +202,14 @@ class Recording:
 
     def keep_epochs(self, epochs: Iterable[int]) -> Self:
         """Keep the spans of some epochs."""
-        wanted = set(epochs)
-        return replace(self, spans=tuple(s for s in self.spans if s.epoch in wanted))
+        kept = self.table[np.isin(self.table[:, 0], list(epochs))]
+        return replace(self, spans=as_spans(kept[:, 0], kept[:, 1:]))
 
     def keep_samples(self, intervals: Iterable[tuple[int, int]]) -> Self:
         """Keep what lies in disjoint ``(start, stop)`` intervals, in every epoch."""
-        ordered = sorted(intervals)
-        pieces = (
-            Span(span.epoch, max(span.start, start), min(span.stop, stop))
-            for span in self.spans
-            for start, stop in ordered
-        )
-        return replace(self, spans=tuple(s for s in pieces if s.size > 0))
+        ordered = np.array(sorted(intervals), int).reshape(-1, 2)
+        limits, row, _ = intersect(self.table[:, 1:], ordered)
+        return replace(self, spans=as_spans(self.table[row, 0], limits))
 
     def crop(self, tmin: float | None, tmax: float | None) -> Self:
         """Keep the samples from ``tmin`` to ``tmax`` inclusive, as MNE does."""

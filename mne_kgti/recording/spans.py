@@ -11,7 +11,7 @@ from mne.utils import logger
 
 from ..core.prepare.dropouts import runs
 from ..core.prepare.intervals import intersect
-from .recording import Recording, Span, Step, on_one_line
+from .recording import Recording, Span, Step, as_spans, on_one_line
 
 
 def is_break(description: str) -> bool:
@@ -109,8 +109,7 @@ def without_breaks(recording: Recording) -> Recording:
     clean = _between(0, starts.max() + size - origin, moved)
     epochs = on_one_line(recording.spans, 0) + (starts - origin)[:, None]
     pieces, epoch, _ = intersect(epochs, on_one_line(clean, 0))
-    table = np.column_stack([epoch, pieces - epochs[epoch, :1]]).tolist()
-    return leaving(recording, tuple(map(Span._make, table)), "annotated")
+    return leaving(recording, as_spans(epoch, pieces - epochs[epoch, :1]), "annotated")
 
 
 def scan(

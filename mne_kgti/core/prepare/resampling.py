@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from fractions import Fraction
+from functools import lru_cache
 from typing import TypeVar
 
 import numpy as np
@@ -24,6 +25,12 @@ def resampled_size(size: _Size, ratio: Fraction) -> _Size:
     return -(-size * ratio.numerator // ratio.denominator)
 
 
+@lru_cache
+def _low_pass(factor: int) -> np.ndarray:
+    """Return SciPy's filter, whose design costs more than a short segment does."""
+    return signal.firwin(20 * factor + 1, 1 / factor, window=("kaiser", 5.0))
+
+
 def resample_into(
     out: np.ndarray, read: Callable[[int, int], np.ndarray], size: int, ratio: Fraction
 ) -> None:
@@ -37,8 +44,9 @@ def resample_into(
         if ratio != 1 and data.shape[1] > 1:
             # An offset would ripple where the ratio is not whole.
             offset = data.mean(axis=1, keepdims=True)
+            taps = _low_pass(max(up, down))
             data = signal.resample_poly(
-                data - offset, up, down, axis=1, padtype="reflect"
+                data - offset, up, down, axis=1, window=taps, padtype="reflect"
             )
             data += offset
         skip = (start - first) * up // down
