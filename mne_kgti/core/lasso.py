@@ -45,7 +45,7 @@ def group_lasso_path(
     This is ADMM (Boyd et al. 2011): one eigendecomposition solves its linear step for
     every target, every η and every value of its own penalty ρ.
     """
-    powers, axes = linalg.eigh(gram, driver="evd")
+    powers, axes = np.linalg.eigh(gram)  # unlike SciPy, NumPy lets other threads run
     powers = powers.clip(0)[:, None]
     coef, dual = np.zeros_like(cross), cross.copy()
     rho = np.full(cross.shape[1], powers.mean())

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..progress import shown_as
+from ..progress import progress, shown_as
 from .links import (
     FUNCTIONS,
     SHAPES,
@@ -108,7 +108,7 @@ def nonlinear_var(
     start = reach + _BURN_IN
     x = rng.standard_normal((start + len(stages) * n_times, n_nodes, n_epochs or 1))
     first, second, scale, means = (v[:, None] for v in (first, second, scale, means))
-    for t in range(reach, len(x)):
+    for t in progress(range(reach, len(x)), "Samples"):
         heard = (x[t - lags, sources] / scale).clip(-_LIMIT, _LIMIT)
         for function, links in groups:
             heard[links] = function(heard[links])

@@ -5,7 +5,7 @@ from typing import Any
 import mne
 import numpy as np
 
-from ..progress import shown_as
+from ..progress import progress, shown_as
 from .links import check_counts, check_positive
 from .sensors import to_mne
 
@@ -99,7 +99,7 @@ def lorenz96(
     step, burn_in = interval / n_steps, int(np.ceil(10 / interval))
     x = rng.standard_normal(n_nodes)
     data = np.empty((burn_in + n_times, n_nodes))
-    for t in range(len(data)):
+    for t in progress(range(len(data)), "Samples"):
         for _ in range(n_steps):
             k1 = slope(x)
             k2 = slope(x + step / 2 * k1)

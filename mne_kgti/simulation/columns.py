@@ -6,7 +6,7 @@ from typing import Any
 import mne
 import numpy as np
 
-from ..progress import shown_as
+from ..progress import progress, shown_as
 from .links import check_graph, check_positive, link_lags, random_graph
 from .sensors import to_mne
 
@@ -94,7 +94,7 @@ def jansen_rit(
     output = np.zeros((n_steps, n_nodes))
     y = rng.uniform(0, 1, (3, n_nodes)) * [[0.15], [25], [20]]
     speed = np.zeros_like(y)
-    for t in range(lags.max(initial=0), n_steps):
+    for t in progress(range(lags.max(initial=0), n_steps), "Steps"):
         output[t] = y[1] - y[2]
         heard = _firing(output[t - lags, sources])
         drive = inputs[t] + coupling * np.bincount(targets, heard, n_nodes)
