@@ -16,6 +16,7 @@ from .cohort.job import fingerprint
 from .estimators.access import check_measures
 from .estimators.base import BaseGraph
 from .estimators.batch import KernelGraph
+from .estimators.single import single_epochs
 from .formats.recordings import read_if_path
 from .functions.common import fresh_estimator
 from .functions.connectivity import kernel_connectivity
@@ -50,8 +51,7 @@ def _keep(key: str, fit: _Fit) -> None:
 def _samples(X: Any) -> list[Any]:
     """Return the recordings or the trials that ``X`` holds."""
     if isinstance(X, mne.BaseEpochs):
-        epochs = X if X.preload else X.copy().load_data()
-        return [epochs[i] for i in range(len(epochs))]
+        return single_epochs(X)
     numbers = isinstance(X, np.ndarray) and X.dtype.kind in "iuf"
     listed = isinstance(X, list | tuple) or getattr(X, "ndim", None) == 1
     if not (X.ndim > 2 if numbers else listed) or not len(X):
@@ -191,7 +191,10 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
             )
         options = dict(picks=self.picks, sfreq=self.sfreq)
         samples, settings = _samples(X), joblib.hash([model, bands, measures, options])
-        keys = [joblib.hash([_content(inst), settings]) for inst in samples]
+        keys = [
+            joblib.hash([_content(inst), settings])
+            for inst in progress(samples, "Checking")
+        ]
         with _LOCK:
             fits = {key: _KEPT[key] for key in keys if key in _KEPT}
         new = {k: inst for k, inst in zip(keys, samples, strict=True) if k not in fits}

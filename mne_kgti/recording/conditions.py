@@ -1,5 +1,6 @@
 """Split a recording into conditions, by event, metadata or annotation."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -121,12 +122,12 @@ def split_conditions(
         notes = [note for note in annotation_samples(inst) if note[1] > note[0]]
         if conditions is None:
             # Whole descriptions, not tags: "rest" must not swallow "rest/closed".
-            texts = dict.fromkeys(text for *_, text in notes)
+            texts = defaultdict(list)
+            for start, stop, text in notes:
+                texts[text].append((start, stop))
             parts = {
-                text: recording.keep_samples(
-                    _merged(n[:2] for n in notes if n[2] == text)
-                )
-                for text in texts
+                text: recording.keep_samples(_merged(own))
+                for text, own in texts.items()
             }
         else:
             parts = {

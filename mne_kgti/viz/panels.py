@@ -232,7 +232,8 @@ def nearest(available: Any, wanted: Any, option: str) -> list[int]:
         raise ValueError(
             f"{option} must lie from {low:g} to {high:g}, got {wanted.tolist()}."
         )
-    return np.abs(available - wanted[:, None]).argmin(axis=1).tolist()
+    values, places = np.unique(available, return_index=True)
+    return places[np.searchsorted((values[:-1] + values[1:]) / 2, wanted)].tolist()
 
 
 def moments(available: Any, times: Any) -> list[tuple[int, float | None]]:

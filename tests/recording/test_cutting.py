@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mne_kgti.recording.cutting import plan_windows, pool, stretches, trials
+from mne_kgti.recording.cutting import keep_clean, plan_windows, pool, stretches, trials
 from mne_kgti.recording.inputs import as_recording
 
 
@@ -44,3 +44,23 @@ def test_windows_do_not_drift_and_reach_the_end():
 def test_impossible_windows(window, step):
     with pytest.raises(ValueError, match=r"window|step"):
         plan_windows(clock(1280), window, step, None, None)
+
+
+LIMITS = st.lists(st.integers(0, 40), unique=True).map(sorted)
+
+
+def samples_of(recording):
+    return [(e, t) for e, start, stop in recording.spans for t in range(start, stop)]
+
+
+@given(LIMITS, LIMITS, st.integers(0, 80), st.integers(0, 80))
+def test_cuts_keep_what_a_list_of_the_samples_would(first, second, start, stop):
+    whole = as_recording(np.random.default_rng(0).standard_normal((2, 2, 30)))
+    part = whole
+    for limits in (first, second):
+        pairs = list(zip(limits[::2], limits[1::2], strict=False))
+        wanted = [s for s in samples_of(part) if any(a <= s[1] < b for a, b in pairs)]
+        part = part.keep_samples(pairs)
+        assert samples_of(part) == wanted and part.n_samples == len(wanted)
+    assert samples_of(keep_clean(part, start, stop)) == wanted[start:stop]
+    assert samples_of(part.keep_epochs([1])) == [s for s in wanted if s[0] == 1]

@@ -173,14 +173,14 @@ def remove_events(
     return x, removed
 
 
-def _design(train: Train, n_times: int) -> sparse.csr_array:
+def _design(train: Train, n_times: int) -> sparse.coo_array:
     """Return the (n_times, n_lags) regressors of the mean response."""
     present = train.times >= 0
     # A lag that only one event reaches would be fitted exactly, and leave nothing.
     events, lags = np.nonzero(present & (present.sum(axis=0) > 1))
     size = train.times.shape[1]
     entries = train.taper(size)[lags], (train.times[events, lags], lags)
-    return sparse.csr_array(entries, shape=(n_times, size))
+    return sparse.coo_array(entries, shape=(n_times, size))
 
 
 def _subtract_means(x: np.ndarray, design: sparse.csr_array) -> None:
