@@ -157,7 +157,7 @@ def timing_from_spectra(
     # Any other phase counts as the delay that gives it at a quarter of the rate.
     turns = np.abs(weights.T @ phase_shapes(np.concatenate(bands.freqs))).mean(axis=1)
     size = max(np.abs(delays).max(), turns.max() / (np.pi / 2))
-    kept = max(share, min(HARMLESS * ratio / size, 1.0))
+    kept = max(share, min(HARMLESS / size, 1.0))
     # So small a change is not worth the dimension that a new reference would cost.
     return Timing(kept * weights, support, None, rereferenced and share > 0)
 
