@@ -120,6 +120,7 @@ RULES = {
     "no direction in the echo": lambda: without("direction"),
     "no overlap in the echo": lambda: without("overlap"),
     "no entry gain in the path": lambda: without("entry"),
+    "no path through the reference": lambda: [patch.object(edges, "REFERENCE", 0.0)],
     "no guard": lambda: [patch.object(graph, "guard_pairs", lambda *a: 0.0 * a[3])],
     "no common mode": lambda: [patch.object(nodes, "MIN_COMMON", np.inf)],
     "no steadying": lambda: [patch.object(filters, "steady", lambda errors, _: errors)],

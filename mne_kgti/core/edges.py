@@ -19,6 +19,7 @@ from .significance import discoveries
 # The weights of the floor. benchmarks/ablation.py measures the worth of each.
 LEAK = 1.0  # of what the unmixing moved
 PATH = 0.3  # of the weaker leg of a path through a third node
+REFERENCE = 0.15  # the same through a shared reference; twice this loses weak hubs
 SIBLING = 2.0  # of the weaker of two nonlinear links from one mixed parent
 ECHO = 0.05  # of the reverse link, for a pair that shares no signal
 MIXED_ECHO = 2.0  # what sharing a signal adds to that
@@ -50,6 +51,8 @@ class Evidence(NamedTuple):
         How far the pair's two directions act at the same lags, from 0 to 1.
     entry : ndarray | float
         The strength before the target's weaker sources were conditioned on.
+    common : ndarray | float
+        The strength of a reference that the channels share, on each target: (n,).
     """
 
     strength: np.ndarray
@@ -59,6 +62,7 @@ class Evidence(NamedTuple):
     direction: np.ndarray | float = 0.0
     overlap: np.ndarray | float = 1.0
     entry: np.ndarray | float = 0.0
+    common: np.ndarray | float = 0.0
 
     @property
     def linear_share(self) -> np.ndarray:
@@ -78,16 +82,19 @@ class Floor(NamedTuple):
         A mediator or a shared parent that is measured with noise.
     echo : ndarray
         The reverse link, when its ends are measured with noise.
+    reference : ndarray
+        A shared reference, which is known only through the channels' common mode.
     """
 
     leak: np.ndarray
     path: np.ndarray
     echo: np.ndarray
+    reference: np.ndarray
 
     @property
     def total(self) -> np.ndarray:
         """The floor."""
-        return self.leak + self.path + self.echo
+        return self.leak + self.path + self.echo + self.reference
 
 
 class Decision(NamedTuple):
@@ -157,6 +164,7 @@ def floor_of(
     echo: np.ndarray | float = ECHO,
     entry: np.ndarray | float = 0.0,
     linear: np.ndarray | float = 1.0,
+    common: np.ndarray | float = 0.0,
 ) -> Floor:
     """Return the strength that imperfect measurement of some links could make.
 
@@ -190,11 +198,16 @@ def floor_of(
         parent is mostly missed, and a sibling carries it whole and linearly. So the
         path gains SIBLING · λ · maxₖ min(H[k, s], H[k, t]), where H = (1 − λ)² S for
         parents k that share a signal.
+    common : ndarray | float
+        The strength C of a shared reference on each target. The model knows that
+        reference only as the sum of all n channels, which also holds the copies that s
+        has sent to its children. They add up in amplitude, so the past of s helps to
+        clean the sum. That adds REFERENCE · λ · min((Σⱼ √(λ S)[s, j])² / n, C[t]).
 
     Returns
     -------
     Floor
-        The three parts.
+        The four parts.
     """
     links = np.ascontiguousarray(links, float)
     echoed, present = np.multiply(echo, links.T, order="C"), np.flatnonzero(links)
@@ -212,7 +225,9 @@ def floor_of(
     mixed = np.minimum(mixing.sum(axis=1, keepdims=True) / SHARING, 1)
     curved = np.ascontiguousarray(legs * np.square(1 - linear) * mixed)
     path += SIBLING * linear * _weaker_legs(curved, curved)
-    return Floor(leak, path, echoed)
+    copied = np.sqrt(links * linear).sum(axis=1, keepdims=True) ** 2 / len(links)
+    reference = REFERENCE * linear * np.minimum(copied, common) * (1 - np.eye(len(links)))
+    return Floor(leak, path, echoed, reference)
 
 
 def echo_share(evidence: Evidence) -> np.ndarray:
@@ -299,6 +314,7 @@ def decide(
         echo_share(evidence),
         evidence.entry,
         evidence.linear_share,
+        evidence.common,
     )
     above = pvalue_above(evidence.pvalue, strength, floor.total)
     np.fill_diagonal(above, 1)

@@ -104,6 +104,10 @@ class Nodes:
         # The floor allows for mixing even if the user does not want it undone.
         self.mixing = found.mixing
         self.filters, self.patterns = node_filters(found, x, options.unmix)
+        self.common_mode = len(self.filters) > len(x)
+        # A reference enters every channel with one sign. After an average reference, or
+        # in a bipolar montage, the signs of the common mode cancel.
+        self.referenced = self.common_mode * float(found.common.mean() ** 2)
 
     def fit(
         self,
@@ -141,6 +145,7 @@ class Nodes:
                 bands=None if bands is None else bands / rate.sfreq,
                 redundancy=self.redundancy,
                 n_threads=n_threads,
+                referenced=self.referenced * moving[-1],
             )
             mixing = self.mixing[np.ix_(targets, targets)]
             watch = partial(progress, label="Targets")
@@ -164,7 +169,7 @@ class Nodes:
                 ),
                 whiteness=dict(zip(names, scores.whiteness, strict=True)),
                 unmixed=options.unmix,
-                common_mode=len(self.filters) > len(self.x),
+                common_mode=self.common_mode,
                 working_sfreq=rate.sfreq,
                 n_rows=len(found.fit.search.times),
                 n_lags=rate.n_lags,

@@ -23,7 +23,9 @@ def _cause(found: NodeFit, pair: tuple[int, ...], names: Sequence[str]) -> str:
             [links[s], links[:, s], floor.path[s], floor.path[:, s]]
         )
         return f"a path through {names[np.minimum(near, links[:, t]).argmax()]}"
-    return f"an echo of {names[t]} → {names[s]}"
+    if largest == 2:
+        return f"an echo of {names[t]} → {names[s]}"
+    return "a path through the reference that the channels share"
 
 
 def explain(found: NodeFit, pair: tuple[int, ...], names: Sequence[str]) -> str:
@@ -33,7 +35,7 @@ def explain(found: NodeFit, pair: tuple[int, ...], names: Sequence[str]) -> str:
     # The largest p-value that would have made this pair an edge.
     n_pairs, n_edges = len(names) * (len(names) - 1), decision.edges.sum()
     bar = found.alpha * (n_edges + 1) / n_pairs
-    short = f"p = {{:.2g}}, where {n_pairs} pairs call for {bar:.2g}"
+    short = f"p = {{:.2g}}; among {n_pairs} pairs, an edge needs p ≤ {bar:.2g}"
     opening = f"{source} → {target} is no edge. Its strength of {strength:.2g}"
     if decision.edges[pair]:
         guarded = ", and mixing cannot explain it" * bool(decision.guard[pair])

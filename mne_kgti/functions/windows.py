@@ -167,8 +167,7 @@ def kernel_connectivity_windows(
     results = [stack_windows(graphs, name, times, window) for name in measures]
     if n_lost := graphs.count(None):
         warn(
-            f"{n_lost} of {count} windows are lost for want of clean data. They hold "
-            "NaN.",
+            f"{n_lost} of {count} windows have too few clean samples. They hold NaN.",
             module="mne_kgti",
         )
     return results[0] if isinstance(measure, str) else results

@@ -20,8 +20,8 @@ _GUARD = (
 _FLOOR = (
     "Strength had to exceed a floor, in a minimum-effect test. The floor is the "
     "strength that imperfect measurement of the other links could make at that pair, "
-    "by leakage between channels, by a path through a third node, or as an echo of "
-    "the reverse link."
+    "by leakage between channels, by a path through a third node or a shared "
+    "reference, or as an echo of the reverse link."
 )
 _DISCOVERIES = (
     "Edges were chosen at a false discovery rate of {:g} "

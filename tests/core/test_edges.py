@@ -11,7 +11,7 @@ from mne_kgti.core.guard import guard_pairs
 from mne_kgti.core.significance import discoveries
 
 
-def decide(strengths, n_rows=20000, mixing=0.0, n=4):
+def decide(strengths, n_rows=20000, mixing=0.0, n=4, common=0.0):
     """Decide linear links of the given strengths, which all pass the guard."""
     strength = np.zeros((n, n))
     for pair, value in strengths.items():
@@ -21,6 +21,7 @@ def decide(strengths, n_rows=20000, mixing=0.0, n=4):
         strength,
         stats.chi2.sf(n_rows * strength, 1),
         mixing * (1 - np.eye(n)),
+        common=common,
     )
     return edges.decide(evidence, 0.05, lambda pairs: np.zeros(pairs.shape))
 
@@ -48,6 +49,13 @@ def test_a_trace_of_other_links_is_no_edge_but_a_link_as_strong_is(links, ghost)
     strong = dict.fromkeys(links, 0.5)
     assert found(strong | {ghost: 0.01}) == set(links)
     assert ghost in found(strong | {ghost: 0.45})
+
+
+def test_a_hub_seems_to_reach_strangers_only_through_a_shared_reference():
+    hub = {(0, child): 0.2 for child in range(1, 9)}
+    faint = {(0, 9): 0.01, (10, 11): 0.01}
+    assert found(hub | faint, n=12) == {*hub, *faint}
+    assert found(hub | faint, n=12, common=np.full(12, 0.1)) == {*hub, (10, 11)}
 
 
 def test_more_data_recover_any_link_above_its_floor():

@@ -55,11 +55,12 @@ def unmix(x, n_lags):
     log, off = linalg.logm(correlation + ridge * np.eye(n)) / 2, ~np.eye(n, dtype=bool)
     log[off] *= np.maximum(0, 1 - np.log(n * n) / (4 * dof) / log[off] ** 2)
     nodes = linalg.expm(-log) @ (x / (size * scale)[:, None])
-    common = np.sign(np.linalg.eigh(correlation)[1][:, -1]) @ stats.zscore(x, axis=1)
+    signs = np.sign(np.linalg.eigh(correlation)[1][:, -1])
+    common = signs @ stats.zscore(x, axis=1)
     loaded = correlation + unmixing.WEAKEST_DIRECTION * np.eye(n)
     rank = np.trace(np.linalg.solve(loaded, correlation))
     mixing = (max(1, (n - 1) / rank) * 2 * linalg.tanhm(log / 2)) ** 2 * off
-    return stats.zscore(np.vstack([nodes, common]), axis=1), mixing
+    return stats.zscore(np.vstack([nodes, common]), axis=1), mixing, signs.mean() ** 2
 
 
 def features(x):
@@ -220,7 +221,7 @@ def guard_pvalue(source, target, taps, n_lags):
     return min(1, 2 * best, 2 * joint)
 
 
-def floor_of(strength, linear, pvalue, entry, mixing, direction, overlap):
+def floor_of(strength, linear, pvalue, entry, mixing, direction, overlap, common):
     n = len(strength)
     links = np.where(pvalue < 1 / n**2, strength, 0)
     share = np.where(strength > 0, np.clip(linear / (strength + 1e-300), 0, 1), 1)
@@ -240,20 +241,24 @@ def floor_of(strength, linear, pvalue, entry, mixing, direction, overlap):
     mixed = np.minimum(mixing.sum(axis=1, keepdims=True) / edges.SHARING, 1)
     curved = legs * (1 - share) ** 2 * mixed
     siblings = np.minimum(curved[:, :, None], curved[:, None]).max(axis=0)
-    return leak + echo + path + edges.SIBLING * share * siblings * off
+    copied = np.sqrt(share * links).sum(axis=1) ** 2 / n
+    reference = edges.REFERENCE * np.minimum.outer(copied, common)
+    return leak + echo + path + (edges.SIBLING * siblings + reference) * share * off
 
 
 def plain_graph(x, n_lags, history, alpha=0.05):
     """Return the raw strength, the floor, p-values, edges and the linear flow."""
     n, depth = len(x), min(n_lags + rate.EXTRA_LAGS, history)
-    x, mixing = unmix(x - x.mean(axis=1, keepdims=True), n_lags)
+    x, mixing, alike = unmix(x - x.mean(axis=1, keepdims=True), n_lags)
     design, off = Design(x, depth, history), ~np.eye(n, dtype=bool)
     found, net, profile = np.zeros((4, n, n)), np.zeros((n, n)), np.ones((n, n, n_lags))
-    found[2], order = 1, list(range(depth + 1))
+    found[2], order, common = 1, list(range(depth + 1)), np.zeros(n)
     for t in range(n):
         error = filtered(x[t], prediction_filter([x[t]], history))
         z = error * steadying(error**2)
         model = select(design, z, t, n + 1, n_lags, depth)
+        rest = [term for term in model if term[0] != n or term[1] == "times"]
+        common[t] = np.log(design.rss(z, rest) / design.rss(z, model))
         for s in np.flatnonzero(off[t]):
             found[:, s, t] = weigh(design, z, model, s, n + 1, n_lags)
             net[s, t] = pairwise(design, s, t, order) - pairwise(
@@ -265,7 +270,7 @@ def plain_graph(x, n_lags, history, alpha=0.05):
     profile /= np.linalg.norm(profile, axis=2, keepdims=True)
     overlap, direction = np.vecdot(profile, profile.swapaxes(0, 1)), (net - net.T) / 2
     strength = found[0].clip(0)
-    floor = floor_of(strength, *found[1:], mixing, direction, overlap)
+    floor = floor_of(strength, *found[1:], mixing, direction, overlap, alike * common)
     above = np.where(floor > 0, 1 - np.sqrt(floor / np.maximum(strength, 1e-300)), 1)
     z = stats.norm.isf(np.maximum(found[2], 1e-300) / 2) * above.clip(0)
     pvalue = 2 * stats.norm.sf(z)

@@ -32,6 +32,9 @@ class Settings(NamedTuple):
         The number of samples for each independent one.
     n_threads : int
         The threads to use.
+    referenced : float
+        How far the last signal stands for a reference that the channels share, from 0
+        to 1.
     """
 
     n_lags: int
@@ -42,6 +45,7 @@ class Settings(NamedTuple):
     bands: np.ndarray | None = None
     redundancy: float = 1.0
     n_threads: int = 1
+    referenced: float = 0.0
 
 
 class GraphFit(NamedTuple):
@@ -161,8 +165,9 @@ def fit_graph(
     direction = merge_pairs(fit.direction, nodes)
     overlap = merge_pairs(fit.overlap, nodes, np.maximum)
     entry = by_node(np.log1p(fit.scores.entry.T), nodes, np.add)
+    common = settings.referenced * by_node(np.log1p(fit.scores.last), nodes, np.add)
     evidence = edges.Evidence(
-        strength, linear, pvalue, mixing, direction, overlap, entry
+        strength, linear, pvalue, mixing, direction, overlap, entry, common
     )
 
     def guard(pairs: np.ndarray) -> np.ndarray:

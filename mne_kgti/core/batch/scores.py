@@ -41,6 +41,8 @@ class Scores(NamedTuple):
         The largest autocorrelation of the residual.
     lost : ndarray, shape (T, N, 2)
         What the model loses without a node's linear terms, and without all its terms.
+    last : ndarray, shape (T,)
+        What the model loses without the columns of the last channel.
     entry : ndarray, shape (T, N)
         What a node's terms gained when they entered the model.
     counts : ndarray, shape (T, N, 2)
@@ -63,6 +65,7 @@ class Scores(NamedTuple):
     unexplained: np.ndarray
     whiteness: np.ndarray
     lost: np.ndarray
+    last: np.ndarray
     entry: np.ndarray
     counts: np.ndarray
     added: np.ndarray
@@ -83,6 +86,7 @@ def empty_scores(n: int, n_nodes: int, n_series: int, depth: int, most: int) -> 
         unexplained=np.zeros(n),
         whiteness=np.zeros(n),
         lost=np.zeros((n, n_nodes, 2)),
+        last=np.zeros(n),
         entry=np.zeros((n, n_nodes)),
         counts=np.zeros((n, n_nodes, 2)),
         added=np.zeros((n, n_series)),
@@ -98,6 +102,9 @@ def _score_members(model: Model, nodes: np.ndarray, t: int, out: Scores) -> None
     """Score the nodes that are in the model, by leaving each out."""
     size, inverse, terms = model.size[0], inverse_factor(model), model.terms
     owned, linear = np.zeros(size, np.bool_), np.zeros(size, np.bool_)
+    for i in range(size):
+        owned[i] = terms[i, CHANNEL] == len(nodes) - 1 and terms[i, PARTNER] < 0
+    out.last[t] = lost_gain(model, inverse, owned) / model.rss[0]
     for node in range(out.lost.shape[1]):
         n_columns = n_products = 0
         for i in range(size):

@@ -20,8 +20,8 @@ from .phases import CHANCE, PRIOR, delays_of, fit_phases, phase_shapes
 SUPPORT = 1.25
 # The same for pure delays within one sample, which links fit less well: up to 0.4.
 SCAN_SUPPORT = 0.5
-# Samples by which doubtful phases may move a channel. On random recordings with unlike
-# low-passes, this halves the false edges.
+# Working samples by which doubtful phases may move a channel. On random recordings with
+# unlike low-passes, this halves the false edges.
 HARMLESS = 0.095
 ALIASED = 3.0  # times the median band's asymmetry; a real aliased recording has 6
 _REACH = 512  # taps to each side, which hold the tail of a 0.5 Hz high-pass
