@@ -62,7 +62,7 @@ def draw_shape(rng, most):
 def _work(shape):
     """Return a rough size of the work, by which shapes are put in order."""
     products = shape.channels**2 * (100 + 2 * shape.seconds + shape.segments)
-    return shape.values + products + 1e3 * shape.segments
+    return shape.values + products + 1e3 * (shape.segments + shape.seconds)
 
 
 def usual_shapes(rng, count, most):

@@ -38,8 +38,9 @@ CALLS = ON_SAMPLES | ON_RESULTS
 SHARES = dict.fromkeys(ON_SAMPLES, 1.0) | dict.fromkeys(ON_RESULTS, 0.15)
 SHARES |= {name: 2.0 for name in CALLS if name.startswith("mne-kgti")}
 SHARES |= {name: 0.6 for name in ON_RESULTS if re.search("add_|^co[mr]|frame", name)}
-SHARES |= dict(kernel_connectivity=3, compare_conditions=2, make_seizure_epochs=0.2)
+SHARES |= dict(kernel_connectivity=2.5, compare_conditions=2, make_seizure_epochs=0.2)
 SHARES |= dict.fromkeys(["jansen_rit", "lorenz96", "nonlinear_var", "preset"], 0.5)
+SHARES |= dict(lasso=1.5, GraphFeatures=1.5)
 # The lasso decomposes a matrix of all features, in one step that cannot be stopped.
 MOST_CHANNELS = dict(lasso=80)
 FEWEST = 6  # shapes, before a fit to them means anything
@@ -62,7 +63,7 @@ def costs(name, shape):
     )
     counts = [1, segments, *parts.get(name, [])]
     samples = [seconds * sfreq, rows, seconds]
-    own = dict(lasso=[n**3], nonlinear_var=[seconds * sfreq / segments]).get(name, [])
+    own = [n**3, *[seconds * sfreq / segments] * (name == "nonlinear_var")]
     return [*np.outer(counts, sizes).flat, *np.outer(samples, sizes[:3]).flat, *own]
 
 
@@ -75,10 +76,10 @@ def predicted(name, times, shape):
     return float(costs(name, shape) @ (weights / scale))
 
 
-def surprise(name, times, shape):
-    """Return a shape's time over what a fit to the others predicts."""
-    others = {known: seconds for known, seconds in times.items() if known != shape}
-    return times[shape] / predicted(name, others, shape)
+def surprise(name, whole, shape, seconds):
+    """Return a shape's time over what a fit to the other whole runs predicts."""
+    others = {known: own for known, own in whole.items() if known != shape}
+    return seconds / predicted(name, others, shape)
 
 
 class Terminal(io.StringIO):
@@ -169,10 +170,11 @@ class Purse:
         least = 1.2 * crowded * max(self.spent.values())
         return least <= seconds <= self.left - self.given / 2
 
-    def measure(self, case):
+    def measure(self, case, at_most):
         start, row = self.clock(), dict(outcome="not set up in time")
+        limit = min(self.left + 2, at_most)
         try:
-            with redirect_stdout(io.StringIO()), stopped_after(self.left + 2):
+            with redirect_stdout(io.StringIO()), stopped_after(limit):
                 row = watched(CALLS[self.name](case), self.clock)
                 if row["seconds"] < 0.1:  # so short a time is easily disturbed
                     again = watched(CALLS[self.name](case), self.clock)
@@ -199,9 +201,9 @@ def measure(names, plan, seconds, cpu):
         with tempfile.TemporaryDirectory() as folder:
             case = Case(shape, folder)
             for purse in purses:
-                if time.monotonic() < end:
+                if (left := end - time.monotonic()) > 1:
                     case.make(purse.name in ON_RESULTS)
-                    purse.measure(case)
+                    purse.measure(case, left)
 
     # Compiling, imports and fonts are paid for once, here.
     visit(Shape(12, 40, 500, 4, "eeg"), [Purse(name, 300, clock) for name in names])
@@ -224,9 +226,10 @@ def summary(name, rows):
     timed = rows[rows["outcome"].isin(["done", "stopped"])]
     times = dict(zip(timed["shape"], timed["seconds"], strict=True))
     line = dict(call=name, timed=len(times), refused=sum(rows["outcome"] == "refused"))
-    if len(times) < FEWEST:
+    whole = {shape: times[shape] for shape in rows["shape"][rows["outcome"] == "done"]}
+    if len(whole) < FEWEST:
         return line
-    ratios = {shape: surprise(name, times, shape) for shape in times}
+    ratios = {shape: surprise(name, whole, shape, times[shape]) for shape in times}
     worst = max(ratios, key=ratios.get)
     return line | {
         "most values": f"{max(shape.values for shape in times):.0e}",
@@ -251,6 +254,8 @@ def report(rows):
         f"moved for at most {table['still'].max():.1f} s (still).",
         f"Channels were capped for {MOST_CHANNELS}.",
     )
+    if few := table["call"][table["worst"].isna()].tolist():
+        print("Too few shapes for a fit:", ", ".join(few))
     refused = rows[rows["outcome"] == "refused"].get("reason", [])
     for text, count in Counter(re.sub(r"\d+", "#", t) for t in refused).most_common():
         print(f"refused {count} times: {text[:150]}")

@@ -10,16 +10,30 @@ _LEAST = 4  # steps that must agree
 def _steps(recording: Recording, span: Span) -> np.ndarray:
     """Return a span's steps between samples, which no baseline correction changes."""
     good = np.flatnonzero(recording.good)[:3]
-    data = np.hstack([block[good] for block in recording.blocks(span)])
-    return np.diff(np.sqrt(np.arange(1, len(good) + 1)) @ data)
+    weights = np.sqrt(np.arange(1, len(good) + 1))
+    return np.diff(np.hstack([weights @ x[good] for x in recording.blocks(span)]))
+
+
+def _alike(values: np.ndarray, heads: np.ndarray, tolerance: float) -> np.ndarray:
+    """Return, by value, the indices that may hold about the same as one of ``heads``.
+
+    A table of the heads' bins spares sorting all the steps of a few long epochs.
+    """
+    bins, table = np.floor(values / tolerance).astype(int), np.zeros(2**20, bool)
+    bins &= len(table) - 1
+    np.put(table, bins[heads, None] + np.arange(-2, 3), True, mode="wrap")
+    found = np.flatnonzero(table[bins])
+    return found[np.argsort(values[found])]
 
 
 def _predecessors(steps: list[np.ndarray]) -> dict[int, tuple[int, int]]:
     """Return, for each span that begins inside another, the nearest and where."""
     flat = np.concatenate([*steps, np.full(_LEAST, np.nan)])
     firsts = np.cumsum([0, *map(len, steps)])
-    order = np.argsort(flat)
-    ordered, tolerance = flat[order], 1e-4 * np.abs(flat[:-_LEAST]).sum() / len(flat)
+    if not (tolerance := 1e-4 * np.abs(flat[:-_LEAST]).sum() / len(flat)):
+        return {}
+    order = _alike(flat[:-_LEAST], firsts[:-1][np.diff(firsts) > 0], tolerance)
+    ordered = flat[order]
     found = {}
     for i, own in enumerate(steps):
         if len(own) < _LEAST or not own[:_LEAST].any():
@@ -52,7 +66,7 @@ def span_positions(recording: Recording) -> np.ndarray:
     Samples counted twice would make chance look significant. The data decide, since
     events do not survive resampling, reordering or export to arrays.
     """
-    if recording.continuous:
+    if recording.continuous or len(recording.spans) == 1:
         return np.array([span.start for span in recording.spans])
     before = _predecessors([_steps(recording, span) for span in recording.spans])
     positions: dict[int, int] = {}

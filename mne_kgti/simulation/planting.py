@@ -8,7 +8,7 @@ import numpy as np
 from scipy import signal
 
 from ..formats.recordings import read_if_path
-from ..progress import shown_as
+from ..progress import progress, shown_as
 from ..recording.inputs import as_recording, pick_channels
 from ..recording.recording import Recording, Span
 from .links import (
@@ -45,9 +45,17 @@ def _pairs(links: Any, recording: Recording, rng: np.random.Generator) -> np.nda
     return np.array(pairs, dtype=int).reshape(-1, 2)
 
 
+def _spread(x: np.ndarray) -> float:
+    """Return the SD without NaN, sparing whole data the copies that this takes."""
+    return float(np.nanstd(x) if np.isnan(spread := x.std()) else spread)
+
+
 def _standard(x: np.ndarray) -> np.ndarray:
     """Standardise a whole channel; a gap sends nothing."""
-    return np.nan_to_num((x - np.nanmean(x)) / np.nanstd(x))
+    mean = np.nanmean(x) if np.isnan(x).any() else x.mean()
+    standard = (x - mean) / _spread(x)
+    standard[np.isnan(standard)] = 0
+    return standard
 
 
 def _band_pass(band: Sequence[float], sfreq: float) -> np.ndarray:
@@ -146,16 +154,16 @@ def plant_links(
         if sos is not None:
             drive = _standard(signal.sosfilt(sos, drive))
         delayed = np.pad(drive, [(0, 0), (lags[link], 0)])[:, :n_times]
-        return sizes[link] * np.nanstd(background[target]) * gate * delayed
+        return sizes[link] * _spread(background[target]) * gate * delayed
 
     # Renew the targets whose sources moved. Chains settle exactly, and loops fade.
     stale = np.unique(pairs[:, 1])
     for _ in range(_MAX_ROUNDS):
         moved = []
-        for target in stale:
+        for target in progress(stale, "Targets"):
             new = sum(map(sent, np.flatnonzero(pairs[:, 1] == target).tolist()))
             new = background[target] + new
-            if np.nanmax(np.abs(new - data[target])) > 1e-10 * np.nanstd(new):
+            if np.nanmax(np.abs(new - data[target])) > 1e-10 * _spread(new):
                 moved.append(target)
             data[target] = new
         stale = np.unique(pairs[np.isin(pairs[:, 0], moved), 1])
