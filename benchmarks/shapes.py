@@ -72,9 +72,9 @@ def usual_shapes(rng, count, most):
 
 def far_shapes(rng, most):
     """Draw in turn from those with the most values, segments and channels."""
-    pool = usual_shapes(rng, 2000, most)
+    pool = usual_shapes(rng, 5000, most)
     ends = (
-        [shape for shape in pool if shape.values > 0.7 * most],
+        [shape for shape in pool if shape.values > 0.9 * most],
         [shape for shape in pool if shape.segments > 5000],
         [shape for shape in pool if shape.channels > 250],
     )

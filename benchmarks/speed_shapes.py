@@ -50,7 +50,8 @@ def costs(name, shape):
     """Return the sizes of the work: samples read, products of samples, and models."""
     n, seconds, sfreq, segments = shape[:4]
     if name in ON_RESULTS:
-        return [count * n**power for count in (1, shape.graphs) for power in (0, 1, 2)]
+        named = n if n <= 100 else 12  # the nodes that a figure labels
+        return [named, *np.outer([1, shape.graphs], [1, n, n * n]).flat]
     rate = sfreq * float(reach_ratio(sfreq, 0.05))
     rows, depth = seconds * rate, 8 + 0.05 * rate
     sizes = [1, n, n * n, (n * depth) ** 2]
@@ -176,7 +177,7 @@ class Purse:
         try:
             with redirect_stdout(io.StringIO()), stopped_after(limit):
                 row = watched(CALLS[self.name](case), self.clock)
-                if row["seconds"] < 0.1:  # so short a time is easily disturbed
+                if row["seconds"] < 0.2:  # so short a time is easily disturbed
                     again = watched(CALLS[self.name](case), self.clock)
                     row = min(row, again, key=lambda own: own["seconds"])
             self.spent[case.shape] = self.clock() - start

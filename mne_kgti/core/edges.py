@@ -226,7 +226,9 @@ def floor_of(
     curved = np.ascontiguousarray(legs * np.square(1 - linear) * mixed)
     path += SIBLING * linear * _weaker_legs(curved, curved)
     copied = np.sqrt(links * linear).sum(axis=1, keepdims=True) ** 2 / len(links)
-    reference = REFERENCE * linear * np.minimum(copied, common) * (1 - np.eye(len(links)))
+    reference = (
+        REFERENCE * linear * np.minimum(copied, common) * (1 - np.eye(len(links)))
+    )
     return Floor(leak, path, echoed, reference)
 
 
