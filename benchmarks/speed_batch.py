@@ -36,11 +36,11 @@ def scalp(n_channels, n_times, sfreq, rng):
     return out
 
 
-def var_time(raw, n_lags, repeats):
+def var_time(inst, n_lags, repeats):
     times = []
     for threads in (1, None):
         with threadpool_limits(threads), redirect_stderr(io.StringIO()):  # its bar
-            data = raw.get_data()[None]
+            data = np.array(inst.get_data(), ndmin=3)
             times.append(
                 best_time(vector_auto_regression, data, lags=n_lags, repeats=repeats)
             )
@@ -84,6 +84,13 @@ def peers(repeats, rng):
         f"{'20 x 2000, 5 lags':24} {ours:.3f} s; PCMCI {peer:.1f} s ({peer / ours:.0f} "
         f"times as long); NumPy Granger test {plain:.3f} s"
     )
+    windows = mne.make_fixed_length_epochs(edf, 10, overlap=9, preload=True)
+    peer = var_time(windows, int(np.ceil(0.05 * edf.info["sfreq"])), 1)
+    ours = best_time(kg.kernel_connectivity_windows, edf, window=10, step=1, repeats=1)
+    print(
+        f"{f'The EDF in {len(windows)} windows':24} {ours:.1f} s; "
+        f"vector_auto_regression {peer:.1f} s ({ours / peer:.2f}x)"
+    )
     meg = as_raw(scalp(306, 1000, 1000, rng), 1000.0, "mag")
     print(
         "1 s of 306 channels: "
@@ -119,7 +126,7 @@ print(f"{{speed:.1f}}x real time, {{int(peak) * 1024 / 1e9:.2f}} GB")
 
 
 PARTS = """
-import json, time, mne, numpy as np, mne_kgti as kg
+import json, timeit, mne, numpy as np, mne_kgti as kg
 mne.set_log_level("error")
 clips = kg.datasets.load_kramer()["seizure == 3"]
 seizure = mne.io.RawArray(np.hstack(clips.get_data()), clips.info)
@@ -136,12 +143,12 @@ for name, raw in {
     jobs[name + ", compare_conditions"] = lambda e=epochs: kg.stats.compare_conditions(
         e, "a", "b", rng=0)
     jobs[name + ", reliability"] = lambda r=raw: kg.stats.reliability(r, rng=0)
-kg.stats.to_dataframe(kg.kernel_connectivity(seizure, tmax=3))
-for name, job in jobs.items():
-    start = time.perf_counter()
-    job()
-    jobs[name] = time.perf_counter() - start
-print(json.dumps(jobs))
+    jobs[name + ", reliability, 20 splits"] = lambda r=raw: kg.stats.reliability(
+        r, n_splits=20, rng=0)
+def best(job):
+    first = timeit.timeit(job, number=1)
+    return min([first, *timeit.repeat(job, number=1, repeat=min(4, int(10 / first)))])
+print(json.dumps({name: best(job) for name, job in jobs.items()}))
 """
 
 
@@ -153,7 +160,7 @@ def first_release(repeats, rng):
         old = json.loads(run_python(PARTS, PYTHONPATH=folder, PYTHONSAFEPATH="1"))
     for name, new in json.loads(run_python(PARTS)).items():
         print(
-            f"{name:32} {new:.2f} s; 0.1.0 {old[name]:.2f} s ({old[name] / new:.1f}x)"
+            f"{name:36} {new:.3f} s; 0.1.0 {old[name]:.2f} s ({old[name] / new:.1f}x)"
         )
 
 

@@ -1,12 +1,14 @@
 """What the two estimators share."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, ClassVar, Self
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
+from ..core.resources import blas_threads, thread_map
 from ..formats.recordings import read_if_path
 from ..progress import shown_as
 from ..recording.inputs import as_recording
@@ -14,6 +16,22 @@ from ..recording.recording import Recording
 from .containers import Graph, to_connectivity
 
 REACH_SECONDS, REACH_SAMPLES = 0.05, 5  # the default reach is the longer of these
+
+Item = TypeVar("Item")
+
+
+class PartFitter(NamedTuple):
+    """A function that fits one part of a recording, and how many may run at a time."""
+
+    fit: Callable[[Recording], Graph]
+    at_once: int = 1
+
+    def map(
+        self, function: Callable[[Any], Item], parts: Iterable[Any]
+    ) -> Iterator[Item]:
+        """Go through the parts in order, with a function that calls ``fit``."""
+        with blas_threads(1) if self.at_once > 1 else nullcontext():
+            yield from thread_map(function, parts, self.at_once)
 
 
 class BaseGraph(BaseEstimator):
@@ -31,15 +49,16 @@ class BaseGraph(BaseEstimator):
     def _graph(self) -> Graph:
         raise NotImplementedError
 
-    def _part_fitter(self, whole: Recording) -> Callable[[Recording], Graph]:
+    def _part_fitter(self, whole: Recording, parts: Sequence[Recording]) -> PartFitter:
         """Do what the parts of a recording share, and return what fits one alone."""
-        return lambda part: clone(self).fit(part)._graph()
+        return PartFitter(lambda part: clone(self).fit(part)._graph())
 
     def _fit_parts(
         self, whole: Recording, parts: Sequence[Recording]
     ) -> Iterator[Graph]:
         """Fit each part of one recording alone, leaving this estimator as it is."""
-        return map(self._part_fitter(whole), parts)
+        fitter = self._part_fitter(whole, parts)
+        return fitter.map(fitter.fit, parts)
 
     def _check_measures(self, measure: str | Sequence[str]) -> list[str]:
         """Return ``measure`` as a list, refusing what this estimator cannot give."""

@@ -1,17 +1,18 @@
 """The batch estimator: exact least squares, with a test for each edge."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import mne
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from ..core.resources import MANY_CHANNELS, count_threads
 from ..formats.recordings import read_if_path
 from ..progress import shown_as
 from ..recording.inputs import as_recording
-from ..recording.recording import Recording
-from .base import BaseGraph
+from ..recording.recording import BLOCK_VALUES, Recording
+from .base import BaseGraph, PartFitter
 from .channels import INTRACRANIAL_TYPES, SCALP_TYPES
 from .containers import Graph
 from .fitted import Edge
@@ -36,7 +37,8 @@ class KernelGraph(BaseGraph):
         The dictionary's bound ξ, between 0 and 1. Lists for these three options use
         several kernels at once.
     n_lags : int | None
-        The reach in samples. The data are then not resampled.
+        The reach, which is the longest delay to look for, in samples. The data are
+        then not resampled.
     max_delay : float | None
         The reach in seconds. With neither, it is 50 ms and at least five samples.
     alpha : float
@@ -47,7 +49,8 @@ class KernelGraph(BaseGraph):
         the plain conditional test.
     unmix : bool | "auto"
         Whether each node is its channel less what that shares with the others at lag
-        0, with EEG made free of its reference. ``"auto"`` does so for all data.
+        0, with EEG made free of its reference. ``"auto"`` does so for all data. True
+        also takes an array for sensors, and so leaves out its stuck stretches.
     fmin, fmax : float | list of float | None
         The band of interest, in hertz. Lists give several bands. Do not band-pass the
         data first.
@@ -150,10 +153,21 @@ class KernelGraph(BaseGraph):
     def _graph(self) -> Graph:
         return self._result
 
-    def _part_fitter(self, whole: Recording) -> Callable[[Recording], Graph]:
+    def _at_once(self, whole: Recording, parts: Sequence[Recording]) -> int:
+        """Return how many parts to fit at a time.
+
+        Whole fits share the cores better than the steps of one do, where memory allows.
+        """
+        n_channels = len(whole.names)
+        longest = max((part.n_samples for part in parts), default=0)
+        small = n_channels <= MANY_CHANNELS and n_channels * longest <= BLOCK_VALUES
+        return max(1, min(count_threads(self.n_jobs), len(parts))) if small else 1
+
+    def _part_fitter(self, whole: Recording, parts: Sequence[Recording]) -> PartFitter:
         pipeline = Pipeline(whole, check_options(self.get_params(), whole.sfreq))
         pipeline.clean()
-        return lambda part: pipeline.fit(part)[0]
+        at_once = self._at_once(whole, parts)
+        return PartFitter(lambda part: pipeline.fit(part, at_once)[0], at_once)
 
     @shown_as("Predicting")
     def predict(self, inst: Any, *, picks: Any = None) -> np.ndarray | list[np.ndarray]:

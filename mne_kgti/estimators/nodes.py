@@ -114,15 +114,18 @@ class Nodes:
         segments: np.ndarray | None = None,
         flat: Sequence[int] = (),
         bands: np.ndarray | None = None,
+        at_once: int = 1,
     ) -> NodeFit:
         """Fit some segments, or all, without the channels ``flat``.
 
-        ``bands`` is (n_bands, 2), in hertz.
+        ``bands`` is (n_bands, 2), in hertz. So many fits run ``at_once``.
         """
         segments = self.segments if segments is None else segments
         sizes, options, rate = np.diff(segments).ravel(), self.options, self.rate
         history = choose_history(sizes, rate)
-        n_threads = threads_for(len(self.x) * int(sizes.sum()), options.n_threads)
+        n_threads = threads_for(
+            len(self.x) * int(sizes.sum()), options.n_threads // at_once
+        )
         with blas_threads(1):
             x, spans = project(self.x, self.filters, segments, n_threads)
             scale = standardise(x)

@@ -122,8 +122,13 @@ class Pipeline:
         )
         return np.flatnonzero(np.isin(whole[self.channels.used], flat)).tolist()
 
-    def fit(self, part: Recording | None = None) -> tuple[Graph, FittedModel]:
-        """Fit a part, or the whole recording. The model is that of the highest rate."""
+    def fit(
+        self, part: Recording | None = None, at_once: int = 1
+    ) -> tuple[Graph, FittedModel]:
+        """Fit a part, or the whole recording. The model is that of the highest rate.
+
+        The threads are shared among the ``at_once`` fits that run side by side.
+        """
         self.clean()
         names, options = self._passes[0].nodes.names, self.options
         flat = self._flat_in(part)
@@ -132,6 +137,7 @@ class Pipeline:
                 data.segments(part) if part else None,
                 flat,
                 None if options.bands is None else options.bands[bands],
+                at_once,
             )
             for data, nodes, bands in self._passes
         ]

@@ -1,14 +1,16 @@
 """``KernelGraph`` between the places in the brain that interact."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 import mne
+from sklearn.base import clone
 
 from ..core.sources.scan import RESOLUTION
 from ..recording.head import check_forward, digest, positions_of, regions_of
 from ..recording.recording import Recording
+from .base import PartFitter
 from .batch import KernelGraph
 from .containers import Graph
 from .options import check_options
@@ -74,10 +76,13 @@ class SourceGraph(KernelGraph):
         self._result = self._pipeline(recording, []).graph()
         self.names_ = list(self._result.names)
 
-    def _part_fitter(self, whole: Recording) -> Callable[[Recording], Graph]:
-        return self._pipeline(whole, []).graph
+    def _part_fitter(self, whole: Recording, parts: Sequence[Recording]) -> PartFitter:
+        at_once = self._at_once(whole, parts)
+        model = clone(self).set_params(n_jobs=1) if at_once > 1 else self
+        return PartFitter(model._pipeline(whole, []).graph, at_once)
 
     def _fit_parts(
         self, whole: Recording, parts: Sequence[Recording]
     ) -> Iterator[Graph]:
+        # In source space, the parts have more in common than their cleaning.
         return map(self._pipeline(whole, parts).graph, parts)

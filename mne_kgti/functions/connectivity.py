@@ -36,11 +36,11 @@ def kernel_connectivity(
         The method and its settings. None is ``KernelGraph()``. It is not altered.
     measure : str | list of str
         What the [source, target] matrix holds: ``"edges"`` (strength on a detected
-        edge, else 0), ``"adjacency"`` (0 or 1) or ``"strength"`` (every pair). With
-        :class:`KernelGraph` also ``"pvalue"`` (before correction), ``"floor"`` (the
-        strength that imperfect measurement could make), ``"nonlinearity"`` (share of
-        the strength), ``"delay"`` (seconds) and ``"flow"`` (signed net direction). A
-        list gives a list, from one fit.
+        edge, else 0), ``"adjacency"`` (0 or 1) or ``"strength"`` (every pair). Except
+        with the paper's presets, also ``"pvalue"`` (before correction), ``"floor"``
+        (the strength that imperfect measurement could make) and ``"flow"`` (signed net
+        direction). With :class:`KernelGraph`, also ``"nonlinearity"`` (share of the
+        strength) and ``"delay"`` (seconds). A list gives a list, from one fit.
     picks : str | array-like | slice | None
         The channels, as in MNE. None takes all data channels. Bad and flat channels
         keep their place as zeros, and are named in ``attrs["bads"]``.

@@ -9,16 +9,13 @@ import numpy as np
 from mne.utils import warn
 
 from ..core.resources import (
-    blas_threads,
     require_memory,
-    thread_map,
 )
 from ..estimators.access import (
     check_measures,
     graph_of,
     open_for,
     part_fitter,
-    side_by_side,
 )
 from ..estimators.base import BaseGraph
 from ..estimators.containers import Graph, stack_times
@@ -39,23 +36,21 @@ def fit_windows(
 ) -> Iterator[Graph | None]:
     """Fit each part, giving None for one that cannot be fitted, unless none can."""
     longest = max(part.n_samples for part in parts)
-    model, n_threads = side_by_side(model, whole, parts)
-    fit, errors = part_fitter(model, whole), []
+    fitter, errors = part_fitter(model, whole, parts), []
 
     def attempt(part: Recording | None) -> Graph | None:
         if part is None:
             return None
         try:
-            return _with_flat(fit(part), part, whole)
+            return _with_flat(fitter.fit(part), part, whole)
         except ValueError as error:
             errors.append((part.n_samples, str(error)))
             return None
 
     any_fitted, checked = False, (usable(part, longest // 2) for part in parts)
-    with blas_threads(1):
-        for graph in thread_map(attempt, checked, n_threads):
-            any_fitted |= graph is not None
-            yield graph
+    for graph in fitter.map(attempt, checked):
+        any_fitted |= graph is not None
+        yield graph
     if errors and not any_fitted:
         raise ValueError(f"A whole window cannot be fitted: {max(errors)[1]}")
 
@@ -167,7 +162,8 @@ def kernel_connectivity_windows(
     results = [stack_windows(graphs, name, times, window) for name in measures]
     if n_lost := graphs.count(None):
         warn(
-            f"{n_lost} of {count} windows have too few clean samples. They hold NaN.",
+            f"{n_lost} of {count} windows are lost, since they have too few clean "
+            "samples. They hold NaN.",
             module="mne_kgti",
         )
     return results[0] if isinstance(measure, str) else results

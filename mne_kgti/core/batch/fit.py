@@ -97,7 +97,7 @@ def fit_targets(
     Fit
         The models and their scores.
     """
-    n_targets, n = np.count_nonzero(nodes >= 0), len(nodes)
+    n_targets, n = int(np.sum(nodes >= 0)), len(nodes)
     rows = usable_spans(signals.spans, history)
     times = span_times(rows)
     own = np.empty((n_targets, history + 1, history + 1))
