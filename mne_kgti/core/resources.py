@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, suppress
 from functools import cache
 from numbers import Integral
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import joblib
 import psutil
@@ -27,6 +27,13 @@ _CONTROLLERS = {
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+# Passes on some items, and shows progress through them, given a label and their number.
+Watch = Callable[[Iterable[Any], str, int], Iterable[Any]]
+
+
+def unwatched(items: Iterable[Item], label: str, total: int) -> Iterable[Item]:
+    """Pass on the items, and show nothing."""
+    return items
 
 
 @cache

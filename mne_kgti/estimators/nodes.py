@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -151,8 +150,7 @@ class Nodes:
                 referenced=self.referenced * moving[-1],
             )
             mixing = self.mixing[np.ix_(targets, targets)]
-            watch = partial(progress, label="Targets")
-            found = fit_graph(signals, nodes, mixing, settings, watch)
+            found = fit_graph(signals, nodes, mixing, settings, progress)
         scores, names = found.fit.scores, [self.names[i] for i in self.node_of[targets]]
         return NodeFit(
             nodes=self.node_of[targets],

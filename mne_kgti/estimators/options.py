@@ -73,7 +73,7 @@ def checked_kernel(name: Any, width: Any, bound: Any, in_sd: bool = True) -> Ker
     """Return one kernel, whose width is in SD or in the units of the data."""
     check_kernel(name)
     limits = (0.01, 100) if in_sd else (0, np.inf)
-    wanted = "between 0.01 and 100 SD" if in_sd else "a positive number"
+    wanted = "above 0.01 and below 100 SD" if in_sd else "a positive number"
     require(within(width, *limits), "bandwidth", width, wanted)
     require(within(bound, 0, 1), "coherence", bound, "between 0 and 1")
     return Kernel(name, width, bound)

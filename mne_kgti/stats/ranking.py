@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import compress
 from numbers import Integral
 from typing import Any
@@ -100,10 +99,9 @@ class _Ranker:
             [white_features(self.data.x, s, self.valid, n_lags)[good] for s in own]
             for own in progress(self._stretches(parts), "Stretches")
         )
-        watch = partial(progress, label="Nodes")
         with blas_threads(1):
             leads = node_leads(
-                features, n_lags, self.n_draws, self.rng, self.n_threads, watch
+                features, n_lags, self.n_draws, self.rng, self.n_threads, progress
             )
         activity = _activity(parts[0]) - sum(map(_activity, parts[1:]))
         nodes = self.channels.used[good]

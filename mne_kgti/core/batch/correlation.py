@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from ..prepare.intervals import ranges
-from ..resources import thread_map
+from ..resources import Watch, thread_map, unwatched
 
 # A chunk of blocks costs one inverse transform, and a tile of series is one task.
 _CHUNK_VALUES, _FEWEST_BLOCKS = 2**23, 192
@@ -53,6 +53,7 @@ def correlate(
     depth: int,
     dtype: type[np.floating],
     n_threads: int,
+    watch: Watch = unwatched,
 ) -> np.ndarray:
     """Return C[a, τ, b] = Σₜ a(t) b(t − τ), by the overlap-save method.
 
@@ -70,6 +71,8 @@ def correlate(
         The precision.
     n_threads : int
         The threads to use.
+    watch : callable
+        Shows progress; see ``Watch`` in :mod:`~mne_kgti.core.resources`.
 
     Returns
     -------
@@ -125,6 +128,6 @@ def correlate(
         n_tiles = 2 * -(-n_now // (2 * _TILE))
         list(thread_map(multiply, pieces(-(-n_now // n_tiles)), n_threads))
 
-    for chunk in chunks:
+    for chunk in watch(chunks, "Moments", len(chunks)):
         add(chunk)
     return total

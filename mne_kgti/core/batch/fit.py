@@ -1,13 +1,12 @@
 """Fit every target of some standardised signals."""
 
-from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .. import filters
 from ..features import Signals, span_times, usable_spans
-from ..resources import thread_map
+from ..resources import Watch, thread_map, unwatched
 from ..significance import search_price
 from .moments import second_moments
 from .products import make_screen
@@ -20,10 +19,9 @@ MAX_TERMS = 64  # beside the target's own lags; a common reference can take over
 ROWS_PER_TERM = 12  # so that short data cannot be fitted by chance
 MAX_PRODUCTS = 4  # in one model
 
-# Targets are fitted in tiles of about so many samples, and of at least so many targets.
-_TILE_VALUES, _TILE = 2**17, 8
-
-Watch = Callable[..., Iterable[Any]]
+# Threads share the targets in tiles of so many. A lone thread takes more of a short
+# recording, up to so many samples, since each tile costs some calls from Python.
+_TILE, _TILE_VALUES = 8, 2**17
 
 
 class Fit(NamedTuple):
@@ -68,7 +66,7 @@ def fit_targets(
     depth: int,
     history: int,
     n_threads: int = 1,
-    watch: Watch | None = None,
+    watch: Watch = unwatched,
 ) -> Fit:
     """Predict each target's steadied innovation from the past of all channels.
 
@@ -89,8 +87,8 @@ def fit_targets(
         The samples that each row must have before it; at least ``depth``.
     n_threads : int
         The threads to use. The result does not depend on them.
-    watch : callable | None
-        Wraps an iterable of a given ``total`` length, to show progress.
+    watch : callable
+        Shows progress; see ``Watch`` in :mod:`~mne_kgti.core.resources`.
 
     Returns
     -------
@@ -102,7 +100,7 @@ def fit_targets(
     times = span_times(rows)
     own = np.empty((n_targets, history + 1, history + 1))
     targets = np.zeros((n_targets, signals.x.shape[1]), np.float32)
-    size = max(_TILE, _TILE_VALUES // len(times) // n_threads**2)
+    size = _TILE if n_threads > 1 else max(_TILE, _TILE_VALUES // len(times))
     tiles = [np.arange(i, min(i + size, n_targets)) for i in range(0, n_targets, size)]
 
     def innovate(tile: np.ndarray) -> None:
@@ -115,7 +113,7 @@ def fit_targets(
             target[times] = values
 
     list(thread_map(innovate, tiles, n_threads))
-    moments = second_moments(signals, targets, rows, depth, n_threads)
+    moments = second_moments(signals, targets, rows, depth, n_threads, watch)
     screen, n_series = make_screen(signals, times), n * signals.n_features
     search = Search(
         n_lags=n_lags,
@@ -137,10 +135,8 @@ def fit_targets(
             model, moments, signals, search, screen, targets, taps, tile, scores
         )
 
-    done = thread_map(score, tiles, n_threads)
-    list(watch(done, total=len(tiles)) if watch else done)
+    list(watch(thread_map(score, tiles, n_threads), "Targets", len(tiles)))
     blocks = moments.blocks[..., :n_series]
     direction = net_direction(scores.arrows, blocks)
-    return Fit(
-        scores, search, own, blocks, direction, lag_overlap(moments.scores, taps)
-    )
+    overlap = lag_overlap(moments.scores, taps)
+    return Fit(scores, search, own, blocks, direction, overlap)

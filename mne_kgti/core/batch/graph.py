@@ -8,10 +8,11 @@ from scipy import special
 from .. import edges
 from ..features import Signals
 from ..guard import guard_pairs
+from ..resources import Watch, unwatched
 from ..significance import discoveries
 from . import spectra
 from .evidence import by_node, merge_pairs, weigh
-from .fit import Fit, Watch, fit_targets
+from .fit import Fit, fit_targets
 from .strength import positive, strength_noise
 
 
@@ -124,7 +125,7 @@ def fit_graph(
     nodes: np.ndarray,
     mixing: np.ndarray,
     settings: Settings,
-    watch: Watch | None = None,
+    watch: Watch = unwatched,
 ) -> GraphFit:
     """Measure and test every ordered pair of nodes.
 
@@ -138,8 +139,8 @@ def fit_graph(
         The share of power that each pair of those channels shared at lag 0.
     settings : Settings
         How to fit and test.
-    watch : callable | None
-        Wraps an iterable of a given ``total`` length, to show progress.
+    watch : callable
+        Shows progress; see ``Watch`` in :mod:`~mne_kgti.core.resources`.
 
     Returns
     -------

@@ -19,7 +19,7 @@ import numpy as np
 from .. import filters
 from ..features import Signals, make_terms
 from ..jit import compiled_fast
-from ..resources import thread_map
+from ..resources import Watch, thread_map, unwatched
 from ..vectors import (
     LANES,
     aligned_empty,
@@ -153,7 +153,12 @@ def _fill_blocks(moments: Moments) -> None:
 
 
 def second_moments(
-    signals: Signals, targets: np.ndarray, rows: np.ndarray, depth: int, n_threads: int
+    signals: Signals,
+    targets: np.ndarray,
+    rows: np.ndarray,
+    depth: int,
+    n_threads: int,
+    watch: Watch = unwatched,
 ) -> Moments:
     """Sum the moments of the series with each other and with the targets.
 
@@ -169,6 +174,8 @@ def second_moments(
         The longest lag.
     n_threads : int
         The threads to use.
+    watch : callable
+        Shows progress; see ``Watch`` in :mod:`~mne_kgti.core.resources`.
 
     Returns
     -------
@@ -190,7 +197,14 @@ def second_moments(
         return values
 
     both = correlate(
-        read, n_series + len(targets), n_series, rows, depth, np.float32, n_threads
+        read,
+        n_series + len(targets),
+        n_series,
+        rows,
+        depth,
+        np.float32,
+        n_threads,
+        watch,
     )
     lagged, scores = both[:n_series], both[n_series:]
     linear = correlate(read, n, n, rows, depth, np.float64, n_threads)

@@ -1,11 +1,11 @@
 """What each node sends and receives, tested over all nodes at once."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..resources import thread_map
+from ..resources import Watch, thread_map, unwatched
 from .pairs import Blocks, Turns, exchanged_leads, reversed_leads
 
 # A block is at least a reach long. More blocks than this cost time, and only let the
@@ -13,8 +13,6 @@ from .pairs import Blocks, Turns, exchanged_leads, reversed_leads
 _MAX_BLOCKS = 64
 # Six blocks can be reversed in 64 ways: the fewest that leave room for p ≤ 0.05.
 FEWEST_BLOCKS = 6
-
-Watch = Callable[..., Iterable[Any]]
 
 
 class Leads(NamedTuple):
@@ -57,7 +55,7 @@ def node_leads(
     n_draws: int,
     rng: np.random.Generator,
     n_threads: int = 1,
-    watch: Watch = lambda items, total: items,
+    watch: Watch = unwatched,
 ) -> Leads:
     """Sum the leads of each node over the others, and of the others over it.
 
@@ -82,7 +80,7 @@ def node_leads(
     n_threads : int
         The threads to use. The result does not depend on them.
     watch : callable
-        Wraps an iterable of a given ``total`` length, to show progress.
+        Shows progress; see ``Watch`` in :mod:`~mne_kgti.core.resources`.
 
     Returns
     -------
@@ -136,7 +134,7 @@ def _rearranged(
 
     sides = np.zeros((2 + (others is not None), 2, n_draws, n_nodes))
     rearranged = thread_map(rearrange, range(n_nodes), n_threads)
-    for source, leads in enumerate(watch(rearranged, total=n_nodes)):
+    for source, leads in enumerate(watch(rearranged, "Nodes", n_nodes)):
         sides[:, 0, :, source] = leads.sum(axis=-1)
         sides[:, 1] += leads
     return sides

@@ -7,10 +7,8 @@ import numpy as np
 from scipy import fft, signal
 
 from .intervals import usual_size, windows
+from .rate import sample_size
 
-# The sample: a minute at 200 Hz, or so many for each signal. The errors of a phase from
-# it are spread thinly over all pairs, and so give no edge.
-SAMPLES, SAMPLES_EACH = 12288, 100
 PER_SIGNAL = 1.5  # coefficients in a band, so that its matrix is far from singular
 WINDOW = 256
 # Cycles a sample. Bands are narrow where high-passes turn, and end below the Nyquist
@@ -78,7 +76,7 @@ def cross_spectra(
     n, size = len(x), min(WINDOW, usual_size(spans) - 1)
     if size < 2 * len(EDGES):
         return None
-    most = 2 * max(SAMPLES, SAMPLES_EACH * n) // size
+    most = 2 * sample_size(n) // size
     starts = windows(spans, size + 1, most, size // 2)
     # Windows that overlap by half hold half as many independent coefficients.
     freqs, looks, cuts = fft.rfftfreq(size), len(starts) / 2, [1]

@@ -18,6 +18,10 @@ BAND_MARGIN, LOWEST_TOP = 8 / 3, 30.0
 EXTRA_LAGS, SPECTRAL_LAGS = 8, 30
 OWN_LAGS = 30  # enough to whiten real EEG and ECoG
 MIN_DOF = 30  # below this, a chi-square is a poor stand-in for an F ratio
+# Mixing and timing are measured on a minute at 200 Hz, or on so many samples for each
+# channel. An error of 1% then leaks 1e-4 in power, and eight times as many samples for
+# the timing leave the false edges of random recordings as they are.
+SAMPLES, SAMPLES_PER_CHANNEL = 12288, 100
 
 
 def reach_ratio(sfreq: float, reach: float) -> Fraction:
@@ -65,3 +69,8 @@ def history_length(sizes: np.ndarray, n_lags: int, depth: int) -> int:
 def rows_needed(n_lags: int, history: int) -> int:
     """Return the rows for a target's past, two features of a source, and a test."""
     return history + 2 * n_lags + MIN_DOF
+
+
+def sample_size(n_channels: int) -> int:
+    """Return the samples on which the channels' mixing and timing are measured."""
+    return max(SAMPLES, SAMPLES_PER_CHANNEL * n_channels)

@@ -8,13 +8,11 @@ from scipy import linalg
 
 from .. import filters
 from ..features import span_times, spread_sample, usable_spans
+from .rate import sample_size
 
 # A direction with under this share of a channel's power is not raised to full size:
 # it is what a reference, an interpolation or a removed component has emptied.
 WEAKEST_DIRECTION = 1e-3
-# The covariance comes from this many samples, and from this many for each channel.
-# Its error of 1% then leaves a leak of 1e-4 in power.
-SAMPLES, SAMPLES_PER_CHANNEL = 12288, 100
 ROWS_PER_COEFFICIENT = 10  # the usual rule for the size of a regression
 WHITENING_ORDER = 8  # takes out the slope of the spectrum, and one or two rhythms
 
@@ -80,7 +78,7 @@ def innovation_covariance(
     n = len(x)
     depth = min(WHITENING_ORDER, int(np.diff(spans).max()) // 4)
     times = span_times(usable_spans(spans, depth))
-    times = spread_sample(times, max(SAMPLES, SAMPLES_PER_CHANNEL * n), 1024)
+    times = spread_sample(times, sample_size(n), 1024)
     starts = np.diff(times, prepend=-2) != 1
     rows = np.column_stack([times[starts], times[np.roll(starts, -1)] + 1])
     # Only the sampled runs are copied, each with the samples that lead up to it.

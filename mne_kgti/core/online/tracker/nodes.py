@@ -10,6 +10,7 @@ from ...features import LIMIT
 from ...prepare import unmixing
 from ...prepare.dropouts import runs
 from ...prepare.outliers import off_scale
+from ...prepare.rate import sample_size
 from ...prepare.reference import LEAST_EEG, average_reference
 from ..learner import Settings
 from .basis import inverse, robust_scale
@@ -129,7 +130,7 @@ class Nodes:
         scale = np.where(scale > 0, scale / scale.max(), 1.0)
         covariance, total = covariance * np.outer(scale, scale), float(dof)
         if same and self.dof:
-            enough = max(unmixing.SAMPLES, unmixing.SAMPLES_PER_CHANNEL * n)
+            enough = sample_size(n)
             total += min(self.dof, max(enough, settings.memory / settings.pooling))
             covariance = _merged(self.covariance, covariance, dof / total)
         found, place = unmixing.whiten(covariance, total), np.ix_(live, live)
