@@ -145,6 +145,14 @@ for name, raw in {
     jobs[name + ", reliability"] = lambda r=raw: kg.stats.reliability(r, rng=0)
     jobs[name + ", reliability, 20 splits"] = lambda r=raw: kg.stats.reliability(
         r, n_splits=20, rng=0)
+eeglab = kg.datasets.load_eeglab().load_data().pick("eeg")
+events, ids = mne.events_from_annotations(eeglab)
+trials = mne.Epochs(eeglab, events, ids["square"], -0.2, 0.8, preload=True)
+trials.events[::2, 2], trials.events[1::2, 2], trials.event_id = 1, 2, dict(a=1, b=2)
+jobs["EEGLAB, 80 trials"] = lambda: kg.kernel_connectivity(trials, average=False)
+jobs["EEGLAB, compare_conditions"] = lambda: kg.stats.compare_conditions(
+    trials, "a", "b", rng=0)
+jobs["EEGLAB, reliability"] = lambda: kg.stats.reliability(trials, rng=0)
 def best(job):
     first = timeit.timeit(job, number=1)
     return min([first, *timeit.repeat(job, number=1, repeat=min(4, int(10 / first)))])

@@ -215,10 +215,8 @@ def floor_of(
     heard = np.ascontiguousarray(mixing + np.eye(len(links)))
     leak = _leaks(links, order, heard, echoed, LEAK)
     np.fill_diagonal(leak, 0)
-    path, legs = (
-        np.zeros_like(links),
-        np.maximum(links, entry, order="C") * (links > leak),
-    )
+    path = np.zeros_like(links)
+    legs = np.maximum(links, entry, order="C") * (links > leak)
     for _ in range(LONGEST_PATH):
         near = np.maximum(legs, path)
         path = PATH * _weaker_legs(np.maximum(near, near.T, order="C"), legs)

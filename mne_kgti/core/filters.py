@@ -56,10 +56,8 @@ def lag_moments(x: np.ndarray, rows: np.ndarray, order: int) -> np.ndarray:
                     gram[0, lag] += dot_at(signal, first, signal, first - lag, size)
             # One step down a diagonal gains a row at the start and loses the last.
             for i in range(1, order + 1):
-                gained, lost = (
-                    np.float64(signal[start - i]),
-                    np.float64(signal[stop - i]),
-                )
+                gained = np.float64(signal[start - i])
+                lost = np.float64(signal[stop - i])
                 for j in range(i, order + 1):
                     gram[i, j] += gained * signal[start - j] - lost * signal[stop - j]
         for i in range(order + 1):

@@ -255,10 +255,8 @@ def guard_pairs(
         joint = joint_pvalue(total[:, 0], gram[:, 0], n_blocks, redundancy)
         pvalue[tuple(some.T)] = np.minimum(2 * np.minimum(best, joint), 1)
 
-    listed, size = (
-        np.argwhere(pairs),
-        max(1, min(_TASK_VALUES // len(times), _TASK_PAIRS)),
-    )
+    listed = np.argwhere(pairs)
+    size = max(1, min(_TASK_VALUES // len(times), _TASK_PAIRS))
     tasks = [listed[i : i + size] for i in range(0, len(listed), size)]
     list(thread_map(test, tasks, n_threads))
     return pvalue

@@ -60,12 +60,10 @@ def group_lasso_path(
             open_ = open_[error[open_] > tol]
             if not len(open_):
                 break
-            z, y, r, weight = (
-                coef[:, open_],
-                dual[:, open_],
-                cross[:, open_],
-                rho[open_],
-            )
+            z = coef[:, open_]
+            y = dual[:, open_]
+            r = cross[:, open_]
+            weight = rho[open_]
             for _ in range(_CHECK):
                 x = axes @ (axes.T @ (r + weight * z - y) / (powers + weight))
                 moved, before = 1.6 * x - 0.6 * z + y / weight, z

@@ -90,10 +90,8 @@ class FittedModel:
         guess = predict_channels(working, x, found.patterns, found.table, found.scores)
         restored = np.empty((len(used), resampled_size(size, 1 / ratio)))
         resample_into(restored, lambda a, b: guess[:, a:b], size, 1 / ratio)
-        first, modelled = (
-            resampled_size(found.history, 1 / ratio),
-            len(self.channels.node_of),
-        )
+        first = resampled_size(found.history, 1 / ratio)
+        modelled = len(self.channels.node_of)
         out[used[:modelled], first:] = (restored + mean)[
             :modelled, first : data.shape[1]
         ]

@@ -41,11 +41,9 @@ class Fit:
 
     def z(self, where: Any = ...) -> np.ndarray:
         """Map t to z (Wallace 1959), so that a column of few degrees gains nothing."""
-        estimate, variance, dof = (
-            self.estimate[where],
-            self.variance[where],
-            self.dof(where),
-        )
+        estimate = self.estimate[where]
+        variance = self.variance[where]
+        dof = self.dof(where)
         size = np.sqrt(dof * np.log1p(estimate * estimate / (variance * dof)))
         return np.copysign(size * (1 - 2 / (8 * dof + 3)), estimate)
 
@@ -127,11 +125,9 @@ class Flipped:
 
     def fit(self, left: np.ndarray) -> Fit:
         """Fit what ``Relabelled.residuals`` gave."""
-        fitted, square, parts = (
-            self.signs @ (self.span[:, :, None] * left),
-            left * left,
-            [],
-        )
+        fitted = self.signs @ (self.span[:, :, None] * left)
+        square = left * left
+        parts = []
         for weight, probe in zip(self.weights, self.probes, strict=True):
             terms = self.signs @ (probe[:, :, None] * left)
             terms *= fitted

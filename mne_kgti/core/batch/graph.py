@@ -95,10 +95,8 @@ def _by_band(
     density, peak = spectra.relative_density(fit, bands)
     chance = n_columns / (n_rows - fit.scores.size.mean())
     total = np.maximum(whole.evidence.strength + chance, 1e-300)
-    gain, skirt = (
-        total * density,
-        spectra.SKIRT * whole.evidence.strength.clip(0) * peak,
-    )
+    gain = total * density
+    skirt = spectra.SKIRT * whole.evidence.strength.clip(0) * peak
     # No band is narrower than what the model's lags can resolve.
     width = np.clip(2 * np.diff(bands)[:, :, None], 2 / len(fit.blocks), 1)
     pvalue = spectra.band_pvalue(

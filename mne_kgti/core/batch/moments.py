@@ -125,12 +125,10 @@ def gram_rows(
 @compiled_fast
 def _fill_blocks(moments: Moments) -> None:
     """Set ``moments.blocks``, which is 0, to G of each series with itself."""
-    lagged, linear, ends, out = (
-        moments.lagged,
-        moments.linear,
-        moments.ends,
-        moments.blocks,
-    )
+    lagged = moments.lagged
+    linear = moments.linear
+    ends = moments.ends
+    out = moments.blocks
     size, _, n_series = out.shape
     for e in range(len(ends)):
         sign = spread(1.0 if 2 * e < len(ends) else -1.0)

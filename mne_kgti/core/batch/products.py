@@ -179,15 +179,11 @@ def _with_columns(product: np.ndarray, signals: Signals, out: np.ndarray) -> Non
             for first in range(0, len(out), 2 * LANES):
                 a0 = a1 = b0 = b1 = c0 = c1 = d0 = d1 = spread(0.0)
                 for t in range(x.shape[1]):
-                    near, far = (
-                        load(product, t + first),
-                        load(product, t + first + LANES),
-                    )
+                    near = load(product, t + first)
+                    far = load(product, t + first + LANES)
                     a, code = spread(np.float64(x[channel, t])), codes[channel, t]
-                    b, c = (
-                        spread(table[channel, f, code]),
-                        spread(table[channel, g, code]),
-                    )
+                    b = spread(table[channel, f, code])
+                    c = spread(table[channel, g, code])
                     d = spread(table[channel, h, code])
                     a0, a1 = fma(a, near, a0), fma(a, far, a1)
                     b0, b1 = fma(b, near, b0), fma(b, far, b1)

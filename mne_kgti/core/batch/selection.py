@@ -61,7 +61,8 @@ def _best_column(
             at, least = lag * n_series + b, load(ridge, b)
             left, energy = load(model.left, at), load(model.energy, at)
             bar = spread(most) * larger(energy, least)
-            if total(if_less(bar, load(worth, at) * left * left, least, spread(0.0))):
+            gain = load(worth, at) * left * left
+            if total(if_less(bar, gain, spread(1.0), spread(0.0))):  # in any lane
                 for i in range(LANES):
                     ratio = worth[lag, b + i] * model.left[at + i] ** 2
                     ratio /= max(model.energy[at + i], ridge[b + i])
@@ -99,11 +100,9 @@ def _residual(
 ) -> np.ndarray:
     """Sample the terms from ``first`` on, and return the centred residual there."""
     x, codes, table, _ = signals
-    size, width, values = (
-        model.size[0],
-        model.sampled.shape[1],
-        np.empty(len(sample), x.dtype),
-    )
+    size = model.size[0]
+    width = model.sampled.shape[1]
+    values = np.empty(len(sample), x.dtype)
     for i in range(first, size):
         gather(x, codes, table, model.terms[i], sample, values)
         for j in range(width):

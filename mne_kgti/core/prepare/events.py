@@ -164,10 +164,8 @@ def remove_events(
         count *= train.times.shape[1] >= SHORT_SEGMENT
         if count:
             weights, shares = variations(x, train.times, matched, count)
-            count, size = (
-                len(shares),
-                _subtract_variations(x, train, weights, shares, matched),
-            )
+            count = len(shares)
+            size = _subtract_variations(x, train, weights, shares, matched)
             n_parameters += round(size * np.sum(1 - (1 - shares) ** 2))
         removed[name] = Response(len(train.times), 1 + count, n_parameters)
     return x, removed

@@ -80,10 +80,8 @@ def _bin_lags(
                 sums[t + 1] = total
             for k in range(n_bins):
                 weight, row = 1 / max(1, edges[m, k + 1] - edges[m, k]), out[m, k, q]
-                late, early = (
-                    sums[longest - edges[m, k] :],
-                    sums[longest - edges[m, k + 1] :],
-                )
+                late = sums[longest - edges[m, k] :]
+                early = sums[longest - edges[m, k + 1] :]
                 for t in range(n_times):
                     row[t] = (late[t] - early[t]) * weight
 
