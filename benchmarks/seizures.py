@@ -1,6 +1,7 @@
 """Spikes and seizures of known origin, in the real ECoG of Kramer et al."""
 
 from functools import cache
+from itertools import cycle
 
 import mne
 import numpy as np
@@ -29,16 +30,20 @@ def as_raw(x):
 def background(rng, n_channels, seconds):
     """Return uncoupled channels, each joined from preictal clips drawn at random.
 
-    At any time, no two channels come from the same moment of the same clip.
+    At any time, no two channels come from the same moment of the same clip. Each has
+    contacts of its own, and uses all their clips before it repeats one: what chance
+    gives a pair would otherwise come back, as a link does.
     """
     fade = 200
     size = round(seconds * SFREQ)
     x = np.zeros((n_channels, size + 8000))
     taper = np.sqrt(signal.windows.tukey(4000, 2 * fade / 4000))
     offsets = rng.permutation(n_channels) * ((4000 - fade) // n_channels)
-    for row, contact, offset in zip(x, rng.permutation(76), offsets, strict=False):
-        for start in range(offset, size + 4000, 4000 - fade):
-            clip = clips("preictal")[rng.integers(4), contact]
+    shares = np.array_split(rng.permutation(76), n_channels)
+    for row, contacts, offset in zip(x, shares, offsets, strict=True):
+        pool = [rng.permutation(clips("preictal")[:, k]) for k in contacts]
+        starts = range(offset, size + 4000, 4000 - fade)
+        for start, clip in zip(starts, cycle(np.vstack(pool)), strict=False):
             row[start : start + 4000] += rng.choice([-1, 1]) * taper * clip
     return x[:, 4000 : 4000 + size]
 
