@@ -20,9 +20,9 @@ def changed(raw, x):
     return mne.io.RawArray(x, raw.info)
 
 
-def with_noise(raw, rng):
+def with_noise(raw, rng, size=0.3):
     x = raw.get_data()
-    return changed(raw, x + 0.3 * x.std(1, keepdims=True) * rng.normal(size=x.shape))
+    return changed(raw, x + size * x.std(1, keepdims=True) * rng.normal(size=x.shape))
 
 
 def with_blinks(raw, rng):
@@ -95,6 +95,59 @@ def null(rng, options):
                 for _ in range(100)
             )
             show(f"{kind}, {name}", *sum(map(rejections, tests)))
+
+
+def noisier(raws, others, rng, size):
+    """Fit the even seconds of each recording, and the odd of another with noise."""
+    results = []
+    for raw, other in zip(raws, others, strict=True):
+        clean, noisy = (
+            cases.cut(own.get_data(), 256)
+            for own in (raw, with_noise(other, rng, size))
+        )
+        clean[..., 128:] = noisy[..., 128:]
+        epochs = mne.EpochsArray(clean, raw.info, tmin=-1)
+        halves = epochs.copy().crop(tmin=0), epochs.copy().crop(None, 0, False)
+        windows = kg.kernel_connectivity_windows(epochs, window=1, step=1)
+        results.append((*map(kg.kernel_connectivity, halves), windows))
+    return results
+
+
+def within_tests(results, rng, options):
+    """Yield the paired test and the test against the baseline, for 100 cohorts."""
+    for _ in range(100):
+        a, b, windows = zip(
+            *(results[i] for i in rng.permutation(39)[:20]), strict=True
+        )
+        yield (
+            kg.stats.compare_groups(a, b, paired=True, **options),
+            kg.stats.compare_baseline(windows, **options),
+        )
+
+
+def within(rng, options):
+    """Compare subjects with themselves, where their sensor noise differs."""
+    raws = subjects("MSU controls", rng)
+    show("Rejections in 100 cohorts of 20", "edges", "components", "nodes", "table")
+    for size in (0, 0.1, 0.3):
+        tests = within_tests(noisier(raws, raws, rng, size), rng, options)
+        counts = np.sum([list(map(rejections, pair)) for pair in tests], axis=0)
+        show(f"{size} SD of noise, paired", *counts[0])
+        show(f"{size} SD of noise, against the baseline", *counts[1])
+    show("Links found, of 300", "paired", "baseline")
+    links = rng.permutation(16)[:6].reshape(3, 2)
+    how = dict(shape="linear", delay=rng.integers(1, 6, 3) / SFREQ)
+    linked = [kg.simulation.plant_links(raw, links.tolist(), **how)[0] for raw in raws]
+    for label, first, second, size in (
+        ("No noise", raws, linked, 0),
+        ("0.3 SD of noise on the side with the links", raws, linked, 0.3),
+        ("0.3 SD of noise on the other side", linked, raws, 0.3),
+    ):
+        tests = within_tests(noisier(first, second, rng, size), rng, options)
+        hits = [
+            [np.sum(t.edge_pvalue[*links.T] <= 0.05) for t in pair] for pair in tests
+        ]
+        show(label, *np.sum(hits, axis=0))
 
 
 def power(rng, options):
@@ -291,6 +344,7 @@ if __name__ == "__main__":
         part.__name__: part
         for part in (
             null,
+            within,
             power,
             beside,
             windows,

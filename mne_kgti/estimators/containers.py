@@ -73,9 +73,19 @@ def _to_json(value: Any) -> str:
     return json.dumps(value, default=_plain)
 
 
+def median_unexplained(diagnostics: dict[str, Any]) -> float:
+    """Return the share of the median node's variance that a fit left, or NaN."""
+    explained = list(diagnostics.get("variance_explained", {}).values()) or [np.nan]
+    return max(1 - float(np.median(explained)), 1e-16)
+
+
 def _attributes(graphs: Sequence[Graph], measure: str) -> dict[str, Any]:
     first = graphs[0]
     bads = {name for graph in graphs for name in graph.bads}
+    diagnostics = first.diagnostics
+    if len(graphs) > 1 and "variance_explained" in diagnostics:
+        each = [median_unexplained(graph.diagnostics) for graph in graphs]
+        diagnostics = diagnostics | dict(unexplained=each)
     return dict(
         n_nodes=len(first.names),
         names=list(first.names),
@@ -87,7 +97,7 @@ def _attributes(graphs: Sequence[Graph], measure: str) -> dict[str, Any]:
         # rename_nodes() knows nothing of bads, which these names keep pointing at.
         fitted_names=_to_json(list(first.names)),
         settings=_to_json(first.settings),
-        diagnostics=_to_json(first.diagnostics),
+        diagnostics=_to_json(diagnostics),
         n_samples=sum(int(graph.n_samples) for graph in graphs),
         sfreq=first.sfreq,
         **first.attrs,

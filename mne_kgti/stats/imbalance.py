@@ -27,21 +27,26 @@ def _column(
     return rows.reshape(len(rows), -1)[:, :1]
 
 
-def _imbalance(
-    cells: Mapping[str, Sample], contrast: Contrast, design: Design, fact: str
+def _ratios(logs: np.ndarray, design: Design) -> np.ndarray:
+    """Return by what factor each column of logarithms differs across the effect."""
+    change = describe(logs, design).estimate * design.spread
+    return np.exp(np.abs(np.nan_to_num(change)))
+
+
+def _amount(
+    cells: Mapping[str, Sample], contrast: Contrast, design: Design
 ) -> tuple[np.ndarray, float]:
-    """Return the log of a fact for each unit, and its ratio across the effect."""
-    logs = (np.log(getattr(cell, fact)) for cell in cells.values())
+    """Return the log of each unit's samples, and their ratio across the effect."""
+    logs = (np.log(cell.n_samples) for cell in cells.values())
     column = _column(cells, contrast, logs)
-    change = describe(column, design).estimate[0] * design.spread
-    return column, float(np.exp(abs(np.nan_to_num(change))))
+    return column, float(_ratios(column, design)[0])
 
 
 def allow_for_amount(
     cells: Mapping[str, Sample], contrast: Contrast, design: Design
 ) -> Design:
     """Adjust for the amount of data, on which strength alone depends."""
-    amount, ratio = _imbalance(cells, contrast, design, "n_samples")
+    amount, ratio = _amount(cells, contrast, design)
     if ratio < UNEVEN_AMOUNT:
         return design
     adjusted = design.adjust(
@@ -75,7 +80,7 @@ def allow_for_timing(
     change = describe(column, design)
     if not (change.low * change.high)[0] > 0 or np.allclose(column, 0):
         return design
-    uneven = _imbalance(cells, contrast, design, "n_samples")[1] >= UNEVEN_AMOUNT
+    uneven = _amount(cells, contrast, design)[1] >= UNEVEN_AMOUNT
     outcome = "The tests allow for that, at a cost in power. Fit equal amounts of data"
     if not uneven:
         outcome = "Check the result with stats.describe_recordings() as covariates"
@@ -90,20 +95,31 @@ def allow_for_timing(
     return design.adjust(column, names, centre=design.kind != "mean")
 
 
-def noise_ratio(
+def disattenuated(cells: Mapping[str, Sample], key: str) -> list[np.ndarray]:
+    """Return each cell's values with the most that noise could have taken put back.
+
+    Noise weakens a link at its source and again at its target, each time by up to the
+    ratio of the unexplained variances (Spearman 1904, Am J Psychol 15:72).
+    """
+    logs = [np.log(cell.unexplained)[:, None, None] for cell in cells.values()]
+    usual = np.nanmean(np.concatenate(logs))
+    return [
+        cell.values[key] * np.exp(2 * np.nan_to_num(own - usual))
+        for cell, own in zip(cells.values(), logs, strict=True)
+    ]
+
+
+def noise_ratios(
     cells: Mapping[str, Sample], contrast: Contrast, design: Design
-) -> float:
-    """Return by what factor the unexplained variance differs across the effect."""
-    ratio = _imbalance(cells, contrast, design, "unexplained")[1]
-    if ratio > VERY_UNEVEN_NOISE:
-        outcome = (
-            "Paired tests do not allow for that"
-            if design.kind == "mean"
-            else "Only differences that stand out from those of the other pairs count"
-        )
+) -> np.ndarray:
+    """Return by what factor the unexplained variance differs, in each band and time."""
+    logs = contrast([cell.units(np.log(cell.unexplained)) for cell in cells.values()])
+    ratios = _ratios(logs.reshape(len(logs), -1), design)
+    if (ratio := ratios.max()) > VERY_UNEVEN_NOISE:
         warn(
             f"The unexplained variance differs by a factor of {ratio:.2g}. "
-            f"If sensor noise is the cause, it distorts real links. {outcome}.",
+            f"If sensor noise is the cause, it distorts real links. Only differences "
+            "that stand out from those of the other pairs count.",
             module="mne_kgti",
         )
-    return ratio
+    return ratios

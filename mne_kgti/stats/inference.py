@@ -18,7 +18,8 @@ from .imbalance import (
     VERY_UNEVEN_NOISE,
     allow_for_amount,
     allow_for_timing,
-    noise_ratio,
+    disattenuated,
+    noise_ratios,
 )
 from .permutation import Effect, Tested, describe, permute
 from .sample import Sample, mean_present
@@ -41,7 +42,8 @@ _DIFFUSE = (
 )
 _DEFLATED = (
     "Against very uneven noise, the asymmetry's statistic was scaled so that the "
-    "median pair was at chance."
+    "median pair was at chance. The asymmetry also had to differ when multiplied by "
+    "the square of each graph's unexplained variance, since noise weakens every link."
 )
 
 
@@ -98,15 +100,15 @@ def run_tests(
     names, axes, keys = first.names, first.axes, list(first.values)
     shape = first.values[keys[0]].shape[1:]
     threshold = common_threshold(cells, threshold)
-    model, ratio = design, 1.0
+    model, ratios = design, np.ones(1)
     if not against_chance:
-        ratio = noise_ratio(cells, contrast, design)
+        ratios = noise_ratios(cells, contrast, design)
         model = allow_for_timing(cells, contrast, design)
         if keys == ["strength"]:
             model = allow_for_amount(cells, contrast, model)
-    guarded = len(keys) > 1 and design.kind != "mean"
-    deflate = guarded and ratio > VERY_UNEVEN_NOISE
-    safeguards = [_DEFLATED] * deflate
+    guarded = len(keys) > 1
+    deflate = guarded & (ratios > VERY_UNEVEN_NOISE)
+    safeguards = [_DEFLATED] if deflate.any() else []
     versions = model.rearrange(n_permutations, np.random.default_rng(rng))
     _check_resolution(model, versions.effects)
     require_memory(
@@ -120,6 +122,8 @@ def run_tests(
         return contrast([cell.units(array) for cell, array in pairs])
 
     own = [[cell.values[key] for cell in cells.values()] for key in keys]
+    if deflate.any():
+        own.insert(1, disattenuated(cells, keys[1]))
     plain = contrast_of(own[0])
     if against_chance and keys[0] == "strength":
         # A strength is never negative, which lifts its mean by chance to under half its
@@ -152,15 +156,15 @@ def run_tests(
     ):
         clear = edges.pvalue <= 0.05
         kept = shares_above_floor(cells, contrast, design, effect.estimate, clear)
-        edges = edges.shrunk(np.array([kept, np.ones_like(kept)][: len(keys)]))
+        edges = edges.shrunk(np.array([kept] + [np.ones_like(kept)] * (len(own) - 1)))
         safeguards.append(SENTENCE)
     node_effect, nodes = test(_node_means)
     components = find_components(edges, forming, names, shape)
     # Uneven noise shifts every pair a little, which sums over pairs would pick up.
     floor = 0.0
-    if guarded and ratio > UNEVEN_NOISE:
+    if guarded and ratios.max() > UNEVEN_NOISE:
         floor = min([edges.pvalue.min(), *(c.pvalue for c in components)])
-        safeguards.append(_DIFFUSE.format(ratio))
+        safeguards.append(_DIFFUSE.format(ratios.max()))
     variants = density_variants(cells, contrast, design, threshold)
     shares = densities(cells, threshold)
     density = _columns(contrast(list(shares.values())))

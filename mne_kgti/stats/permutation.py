@@ -142,7 +142,7 @@ def permute(
     versions: Versions,
     threshold: float = np.inf,
     screen: float = 0.0,
-    deflate: bool = False,
+    deflate: np.ndarray | bool = False,
 ) -> Tested:
     """Test each column, and correct by the largest statistic of each permutation.
 
@@ -159,8 +159,9 @@ def permute(
     screen : float
         The size of z that a column needs on the first quantity to be a candidate. The
         other quantities are corrected over the candidates only.
-    deflate : bool
+    deflate : ndarray of bool | bool
         Whether to scale the last quantity so that its typical column looks like chance.
+        An array says so for each layer, such as a window, and columns cycle over those.
     """
     n_columns = quantities[0].shape[1]
     observed = np.zeros((len(quantities), n_columns))
@@ -182,6 +183,8 @@ def permute(
                     for null, way in zip(nulls[q], models, strict=True):
                         null.add(way.fit(left[:, some]), alike[some])
                     bar.update(len(some) * (q == 0))
-    if deflate and (sizes := np.abs(observed[-1][observed[-1] != 0])).size:
-        observed[-1] /= max(1.0, np.median(sizes) / special.ndtri(0.75))
+    for layer in np.flatnonzero(deflate):
+        z = observed[-1, layer :: np.size(deflate)]
+        if z.any():
+            z /= max(1.0, np.median(np.abs(z[z != 0])) / special.ndtri(0.75))
     return Tested(observed, nulls, screen)

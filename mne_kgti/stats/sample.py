@@ -10,7 +10,13 @@ import pandas as pd
 from mne.utils import warn
 
 from ..core.resources import require_memory
-from ..estimators.containers import CARRIED, FIRST_VERSION, good_nodes, stored
+from ..estimators.containers import (
+    CARRIED,
+    FIRST_VERSION,
+    good_nodes,
+    median_unexplained,
+    stored,
+)
 from ..recording.conditions import Trials
 
 # The options that change what strength measures.
@@ -36,7 +42,7 @@ class Sample:
     n_rows : ndarray, shape (n_units,)
         The rows of the regression behind one graph, which set its noise. NaN for an
         estimator whose strength is no log ratio of variances.
-    unexplained : ndarray, shape (n_units,)
+    unexplained : ndarray, shape (n_units[, band][, time])
         The share of the median node's variance that is not predicted. NaN if unknown.
     noise : ndarray, shape (n_units,)
         How far chance scatters an unlinked pair's strength. NaN if unknown.
@@ -246,21 +252,30 @@ def _all_names(results: Sequence[Any]) -> list[str]:
     return names
 
 
-def _facts(con: Any) -> tuple[float, float, float, float]:
-    """Return the samples, rows, unexplained share and noise of a result's graphs."""
+def _facts(con: Any) -> tuple[float, float, float]:
+    """Return the samples, rows and noise of a result's graphs."""
     # After append(), the attributes still speak of the first result's epochs only.
     n_graphs = con.attrs.get("n_epochs_used") if con.is_epoched else 1
     n_graphs = (n_graphs or 1) * len(axes_of(con).get("times", [0]))
     n_samples = con.attrs.get("n_samples", np.nan) / n_graphs
     if con.method != "KernelGraph":
-        return n_samples, np.nan, np.nan, np.nan
+        return n_samples, np.nan, np.nan
     known = stored(con, "diagnostics")
     n_rows = known.get("n_rows", n_samples / con.attrs.get("n_averaged", 1))
-    explained = list(known.get("variance_explained", {}).values()) or [np.nan]
     # The diagnostics are of the highest rate; a band at a lower one has fewer rows.
     rates = known.get("band_sfreqs", [1.0])
     noise = known.get("strength_noise", np.nan) * (max(rates) / min(rates)) ** 0.5
-    return n_samples, n_rows, max(1 - float(np.median(explained)), 1e-16), noise
+    return n_samples, n_rows, noise
+
+
+def _unexplained(con: Any) -> np.ndarray:
+    """Return the unexplained share of each graph, as (n_graphs[, band][, time])."""
+    known, axes = stored(con, "diagnostics"), axes_of(con)
+    shape = (count_graphs([con]), *map(len, axes.values()))
+    each = np.array(known.get("unexplained", ()))
+    if len(each) != shape[-1 if "times" in axes else 0]:
+        return np.full(shape, median_unexplained(known))
+    return np.full(shape, each) if "times" in axes else np.full(shape[::-1], each).T
 
 
 def _timing(con: Any) -> float:
@@ -293,7 +308,7 @@ def gather(results: Sequence[Any], keys: Sequence[str]) -> Sample:
         mixing = np.nan_to_num(mean_present(line_up("mixing"), 0))
         floor = line_up("floor")
     facts = np.repeat([(*_facts(con), _timing(con)) for con in results], counts, 0).T
-    n_samples, n_rows, unexplained, noise, timing = facts
+    n_samples, n_rows, noise, timing = facts
     values = {key: line_up(key) for key in keys}
     return Sample(
         names,
@@ -302,7 +317,7 @@ def gather(results: Sequence[Any], keys: Sequence[str]) -> Sample:
         mixing,
         n_samples,
         n_rows,
-        unexplained,
+        np.concatenate([_unexplained(con) for con in results]),
         noise,
         timing,
         axes,

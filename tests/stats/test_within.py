@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import signal
 
 import mne_kgti as kg
 from mne_kgti.recording.cutting import trials
@@ -129,3 +130,32 @@ def test_appended_results():
         test = kg.stats.compare_conditions(both, "on", "off", pair_by="seizure")
     assert found(test) == [[0, 1]]
     assert_allclose(kg.stats.average(both).get_data(), both.get_data().mean(axis=0))
+
+
+@pytest.mark.parametrize("test", ["paired", "baseline", "epochs"])
+def test_more_noise_on_one_side_is_no_difference(test):
+    """Noise makes the steady link 2 → 3 look weaker. Only 0 → 1 truly changes."""
+    rng, results = np.random.default_rng(6), []
+    info = mne.create_info(8, 100.0, "seeg")
+    for _ in range(12):
+        x = signal.lfilter([1], [1, -0.9], rng.normal(size=(8, 2000)))
+        x[3, 1:] += x[2, :-1]
+        x[1, 1000:] += x[0, 998:-2]
+        x[:, 1000:] += 1.2 * rng.normal(size=(8, 1000))
+        results.append(x)
+    with pytest.warns(RuntimeWarning, match="unexplained variance differs"):
+        if test == "paired":
+            sides = (np.split(x, 2, axis=1) for x in results)
+            fits = [[kg.kernel_connectivity(y, sfreq=100) for y in x] for x in sides]
+            result = kg.stats.compare_groups(
+                *zip(*fits, strict=True), paired=True, rng=0
+            )
+        elif test == "baseline":
+            raws = (mne.io.RawArray(x, info) for x in results)
+            fits = [kg.kernel_connectivity_windows(r, window=10, step=10) for r in raws]
+            result = kg.stats.compare_baseline(fits, baseline=(0, 10), rng=0)
+        else:
+            halves = np.vstack(np.split(np.array(results), 2, axis=2))
+            each = kg.kernel_connectivity(halves, sfreq=100, average=False)
+            result = kg.stats.compare_conditions(each, range(12), range(12, 24), rng=0)
+    assert np.argwhere(result.edge_pvalue <= 0.05)[:, :2].tolist() == [[0, 1]]
