@@ -158,3 +158,16 @@ def test_real_eeg_gives_the_batch_estimators_strength(data_dir):
     np.testing.assert_array_equal(np.isnan(live), np.isnan(batch))
     pairs = np.isfinite(live) & ~np.eye(len(live), dtype=bool)
     assert np.corrcoef(live[pairs], batch[pairs])[0, 1] > 0.75
+
+
+def test_the_children_of_a_noisy_hub_are_not_linked():
+    """Each child tells what the hub's own channel hides, and so predicts the later."""
+    counts = np.zeros(2, int)
+    for rng in np.random.default_rng(0).spawn(6):
+        x = signal.lfilter([0.6], [1, -0.8], rng.normal(size=(12, 6000)))
+        for child in x[1:]:
+            child += np.roll(x[0], rng.integers(1, 6))
+        x[0] += 0.4 * rng.normal(size=6000)
+        edges = kg.OnlineKernelGraph().fit(x, sfreq=100).adjacency_
+        counts += edges[0].sum(), edges[1:].sum()
+    assert counts[0] >= 60 and counts[1] <= 0.05 * counts.sum()  # of 66 links

@@ -20,6 +20,25 @@ def _z_scores(ratio: np.ndarray, dof: np.ndarray) -> np.ndarray:
     return np.copysign(root, ratio - 1) + np.sqrt(2 / dof) / 3
 
 
+def _entry(links: np.ndarray, linear: np.ndarray) -> np.ndarray:
+    """Return what each target's chief source would explain without its other children.
+
+    A parent's children stand in for it, and all sources are fitted at once, so they
+    share what is the parent's. The chief source k of a target t is the one that sends
+    most in all. With S the ``links`` and L their ``linear`` parts, it is given
+
+        S[k, t] + Σ min(S[k, c], L[c, t])
+
+    over the nodes c: a child carries its copy linearly, and no more than it received.
+    The other sources are given 0.
+    """
+    targets, entry = np.arange(len(links)), np.zeros(links.shape)
+    chief = ((links > 0) * links.sum(axis=1, keepdims=True)).argmax(axis=0)
+    direct, through = links[chief, targets], np.minimum(links[chief], linear.T)
+    entry[chief, targets] = (direct + through.sum(axis=1)) * (direct > 0)
+    return entry
+
+
 def evidence_of(
     weights: Weights, basis: Basis, mixing: np.ndarray, pairs: np.ndarray
 ) -> Evidence:
@@ -47,7 +66,10 @@ def evidence_of(
     )
     lengths = np.sqrt(power[0, s, t] * power[0, t, s]) + 1e-30
     overlap[s, t] = np.abs(there * back).sum(axis=1) / lengths
-    return Evidence(net.sum(axis=0), net[0], pvalue, mixing, overlap=overlap)
+    strength = net.sum(axis=0)
+    links = strength.clip(0) * (weights.kept > 0)
+    entry = _entry(links, net[0].clip(0, links))
+    return Evidence(strength, net[0], pvalue, mixing, overlap=overlap, entry=entry)
 
 
 def measures_of(
