@@ -3,16 +3,32 @@
 MNE_KGTI_DATA=... python benchmarks/accuracy_live.py [draws] [seed] [table ...]
 """
 
+from functools import partial
+
 import accuracy_random
 import mne
 import numpy as np
-from cases import RATES, as_raw, data_dir, independent, null_case, run_tables
+from cases import (
+    RATES,
+    as_epochs,
+    as_raw,
+    cut,
+    data_dir,
+    evoked,
+    independent,
+    null_case,
+    run_tables,
+)
+from faults import heartbeat, presses
+from recordings import real as real_background
 from sklearn.metrics import roc_auc_score
 
 import mne_kgti as kg
 
 NULLS = ("as recorded", "1-40 Hz", "1-20 Hz", "mixed", "average reference")
 NULLS += ("mains hum", "blinks", "drift")
+TASKS = ("resting epochs", "epochs", "epochs, jittered", "presses", "presses, jittered")
+TASKS += ("heartbeat",)
 
 
 def planted(rng):
@@ -109,5 +125,31 @@ def nulls(draws, rng):
         print(f"{name:23s}" + "".join(f"{share:10.1%}" for share in shares), flush=True)
 
 
+def task(name, kind, rng):
+    """Return independent channels with four links, and a response that is no link."""
+    sfreq = RATES[kind]
+    x = real_background(kind, 12, round(60 * sfreq), sfreq, rng)
+    x, truth = kg.simulation.plant_links(x, 4, size=0.4, sfreq=sfreq, rng=rng)
+    jitter = 0.02 * name.endswith("jittered")
+    if name.startswith("presses"):
+        x, marks = presses(x, sfreq, rng, jitter)
+        return as_raw(x, sfreq).set_annotations(marks), truth
+    if name == "heartbeat":
+        return as_raw(heartbeat(x, sfreq, rng)[0], sfreq), truth
+    if name == "resting epochs":
+        return as_epochs(cut(x, int(sfreq)), sfreq), truth
+    return as_epochs(evoked(x, sfreq, rng, jitter), sfreq), truth
+
+
+def events(draws, rng):
+    print("False edges in a graph / recall" + "".join(f"{kind:>14s}" for kind in RATES))
+    for name in TASKS:
+        cells = [repeated(one_pass, draws, rng, partial(task, name, k)) for k in RATES]
+        shown = (
+            f"{false.mean():7.1f} / {hits.mean():.2f}" for _, hits, false, _ in cells
+        )
+        print(f"{name:31s}" + "".join(shown), flush=True)
+
+
 if __name__ == "__main__":
-    run_tables([recordings, real, networks, tracking, nulls], draws=200)
+    run_tables([recordings, real, networks, tracking, nulls, events], draws=200)

@@ -7,7 +7,7 @@ are those of the fields of its dataclasses, and no class is named.
 import io
 import json
 import os
-from dataclasses import fields, is_dataclass
+from dataclasses import MISSING, fields, is_dataclass
 from pathlib import Path
 from types import UnionType
 from typing import Any, BinaryIO, get_args, get_origin, get_type_hints
@@ -51,8 +51,14 @@ def _rebuild(kind: Any, name: str, entries: Entries) -> Any:
     if not (isinstance(kind, type) and is_dataclass(kind)):
         return entries[name]
     hints = get_type_hints(kind)
+    # A field with a default may be younger than the file.
     return kind(
-        *(_rebuild(hints[f.name], f"{name}.{f.name}", entries) for f in fields(kind))
+        **{
+            f.name: _rebuild(hints[f.name], f"{name}.{f.name}", entries)
+            for f in fields(kind)
+            if f.default is MISSING
+            or any(k.startswith(f"{name}.{f.name}") for k in entries)
+        }
     )
 
 

@@ -60,10 +60,10 @@ class OnlineKernelGraph(BaseGraph):
         The seconds in which old evidence fades to 1/e. None takes 6 s, and at least
         1500 samples; with ``algorithm="paper"`` nothing fades.
     algorithm : "whitened" | "paper"
-        The first removes drift and mains, corrects the channels' timing, unmixes them,
-        takes out each target's own past, and tests each edge. It also gives the
-        measures ``"pvalue"``, ``"floor"`` and ``"flow"``. The second does none of that.
-        Neither removes responses to events or heartbeats, as :class:`KernelGraph` does.
+        The first removes drift, mains and the mean response to events, corrects the
+        channels' timing, unmixes them, takes out each target's own past, and tests each
+        edge. It also gives the measures ``"pvalue"``, ``"floor"`` and ``"flow"``. The
+        second does none of that.
     history : int | None
         Keep a snapshot of the strengths every this many samples.
     n_jobs : int | None

@@ -170,14 +170,19 @@ class RunningModel:
             self.require_reach(max(recording.lengths))
         out = feed.dropped_out(self.sfreq)
         scales = self.scales[feed.used, None]
-        for data, ages, _ in feed.pieces(replace(recording, sfreq=self.sfreq), pauses):
-            self.learner = self.learner.step(
+        recording = replace(recording, sfreq=self.sfreq)
+        events = None if self.learner.literal else feed.events(recording)
+        for data, ages, clock in feed.pieces(recording, pauses):
+            come, events = events.split(clock[-1]) if events else (None, None)
+            self.learner = self.learner.told(clock, come).step(
                 self.settings, data * scales, ages, n_threads
             )
             if every and feed.n_samples % every == 0:
                 snapshot = Snapshot(feed.n_samples, self.strength(), self.sizes())
                 self.history += (snapshot,)
             yield len(ages)
+        if events:  # they follow the last clean sample
+            self.learner = self.learner.told(np.zeros(0, int), events)
         if names := self._named(feed.dropped_out(self.sfreq) & ~out):
             warn(
                 f"These channels have gone flat or NaN: {', '.join(names)}. Check "

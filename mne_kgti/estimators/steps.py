@@ -40,6 +40,8 @@ SENTENCES = {
     "reference": "EEG was set to the average reference.",
     "evoked": "The response time-locked to “{event}” was regressed out ({n_events} "
     "events).",
+    "running evoked": "The response time-locked to “{event}” was learnt as the events "
+    "came, and its running mean was subtracted ({n_events} events).",
     "unmarked": "A response that followed “{event}” at varying times was found by "
     "template matching, and regressed out ({n_events} events).",
     "heart": "The response time-locked to the heartbeats in {lead} was regressed out "

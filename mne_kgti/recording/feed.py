@@ -7,8 +7,9 @@ from typing import NamedTuple, Self
 import mne
 import numpy as np
 
-from ..core.online.learner import patience
+from ..core.online.learner import Events, patience
 from ..core.prepare.dropouts import runs, standstill
+from .events import Ending, stream_events
 from .recording import Recording
 
 PIECE = 4096  # samples handed on at a time
@@ -90,6 +91,8 @@ class Feed:
         Those of the next sample; see :class:`Piece`.
     n_samples, n_stretches, n_epochs : int
         The counts of clean samples, of their unbroken stretches, and of epochs.
+    ending : Ending | None
+        The marks that may go on into the next chunk.
     """
 
     used: np.ndarray
@@ -104,6 +107,7 @@ class Feed:
     n_samples: int = 0
     n_stretches: int = 0
     n_epochs: int = 0
+    ending: Ending | None = None
 
     @classmethod
     def start(cls, used: np.ndarray, skip_padding: bool) -> Self:
@@ -121,6 +125,12 @@ class Feed:
     def dropped_out(self, sfreq: float | None) -> np.ndarray:
         """Return the mask of the channels that had a signal, but have long had none."""
         return self.varied & (np.maximum(self.still, self.missing) >= patience(sfreq))
+
+    def events(self, recording: Recording) -> Events | None:
+        """Return the events of the chunk whose pieces come next."""
+        before = self.ending or Ending()
+        events, self.ending = stream_events(recording, self.clock, before)
+        return events
 
     def pieces(self, recording: Recording, strides: Sequence[int]) -> Iterator[Piece]:
         """Yield a chunk's clean samples, pausing at each multiple of ``strides``."""

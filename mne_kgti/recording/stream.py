@@ -137,7 +137,7 @@ class LiveChunks:
                 )
             probe = np.zeros((self.info["nchan"], 1))
             raw = mne.io.RawArray(probe, self.info, verbose="error")
-            self._template = as_recording(raw, picks=picks)
+            self._template = replace(as_recording(raw, picks=picks), inst=None)
         except BaseException:
             self.close()
             raise

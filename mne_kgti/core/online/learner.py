@@ -1,6 +1,7 @@
 """What an online algorithm is given, and what it must answer."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -69,6 +70,53 @@ class Settings(NamedTuple):
         return np.arange(len(self.kernels)).repeat(len(self.kernels[0]))
 
 
+@dataclass(frozen=True, eq=False)
+class Events:
+    """Events in a signal, on a clock that counts its samples, clean or not.
+
+    Attributes
+    ----------
+    names : ndarray of str, shape (n_events,)
+        The type of each.
+    whole : ndarray of int
+        1 for an epoch, and 0 for an event that is marked in the signal.
+    known : ndarray of int
+        The sample with which a stream brings it, however it is cut into chunks.
+    origin : ndarray of int
+        The time at which its response would begin.
+    start, stop : ndarray of int
+        The times that the response can reach, which lie within one epoch.
+    """
+
+    names: np.ndarray
+    whole: np.ndarray
+    known: np.ndarray
+    origin: np.ndarray
+    start: np.ndarray
+    stop: np.ndarray
+
+    @classmethod
+    def of(cls, rows: Sequence[tuple[str, int, int, int, int, int]] = ()) -> Self:
+        """Return the events that have these attributes, in the order of ``known``."""
+        times = np.array([row[1:] for row in rows], int).reshape(-1, 5).T
+        events = cls(np.array([row[0] for row in rows], str), *times)
+        return events.take(np.argsort(events.known, kind="stable"))
+
+    def take(self, index: np.ndarray | slice) -> Self:
+        """Keep some events."""
+        return type(self)(*(part[index] for part in vars(self).values()))
+
+    def split(self, time: int) -> tuple[Self, Self]:
+        """Return the events that are known at a time, and the later ones."""
+        count = np.searchsorted(self.known, time, side="right")
+        return self.take(slice(count)), self.take(slice(count, None))
+
+    def joined(self, later: Self) -> Self:
+        """Add some later events."""
+        pairs = zip(vars(self).values(), vars(later).values(), strict=True)
+        return type(self)(*map(np.concatenate, pairs))
+
+
 class Learner(Protocol):
     """All that an algorithm has learnt. A step gives a new learner and alters none.
 
@@ -87,6 +135,9 @@ class Learner(Protocol):
     @classmethod
     def empty(cls, settings: Settings) -> Self:
         """Return the learner before its first sample."""
+
+    def told(self, clock: np.ndarray, events: Events | None) -> Self:
+        """Take note of the times of the next step's samples, and of new events."""
 
     def step(
         self, settings: Settings, data: np.ndarray, ages: np.ndarray, n_threads: int

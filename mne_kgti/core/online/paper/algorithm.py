@@ -9,7 +9,7 @@ import numpy as np
 from ...dictionary import admitted
 from ...kernels import coherence_radius
 from ...resources import require_memory
-from ..learner import Settings
+from ..learner import Events, Settings
 from .columns import Columns
 from .tiles import update
 
@@ -85,6 +85,10 @@ class Paper:
     def decide(self, settings: Settings, pairs: np.ndarray) -> dict[str, np.ndarray]:
         """Return which of the ``pairs`` are edges."""
         return dict(adjacency=strongest_pairs(self.norms(settings) * pairs))
+
+    def told(self, clock: np.ndarray, events: Events | None) -> Self:
+        """Ignore events, of which the paper's algorithm knows nothing."""
+        return self
 
     def step(
         self, settings: Settings, data: np.ndarray, ages: np.ndarray, n_threads: int

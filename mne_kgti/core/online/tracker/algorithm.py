@@ -10,7 +10,7 @@ import numpy as np
 from ...prepare.copies import refuse_copies
 from ...prepare.reference import average_reference
 from ...resources import MANY_CHANNELS, blas_threads, require_memory
-from ..learner import Settings
+from ..learner import Events, Settings
 from .evidence import evidence_of, measures_of
 from .model import Model, block_size
 from .nodes import to_reference
@@ -18,6 +18,8 @@ from .nodes import to_reference
 # The working samples at the first calibrations, each of which learns afresh from all
 # the samples so far. From then on a calibration follows each buffer of new samples.
 WARM_UP, EARLY, BUFFER = 256, 1024, 4096
+
+_NO_EVENTS = Events.of()
 
 
 def _next_calibration(count: int) -> int:
@@ -44,11 +46,15 @@ class Tracker:
     recent, recent_ages : tuple of ndarray
         The latest whole blocks, as they came.
     pending, pending_ages : ndarray
-        The samples that do not fill a block yet.
+        The samples that do not fill a block yet, or wait for the events after them.
     count, due : int
         The working samples in whole blocks so far, and at the next calibration.
     model : Model | None
         None while warming up.
+    clock : ndarray | None
+        The times of the latest samples, which are at least all those that are held.
+    events : Events | None
+        The events whose responses can reach those, or later ones.
     """
 
     extra_measures: ClassVar[tuple[str, ...]] = ("pvalue", "floor", "flow")
@@ -62,6 +68,8 @@ class Tracker:
     count: int
     due: int
     model: Model | None
+    clock: np.ndarray | None = None
+    events: Events | None = None
 
     @classmethod
     def empty(cls, settings: Settings) -> Self:
@@ -74,28 +82,53 @@ class Tracker:
         )
         return cls((), (), np.zeros((n, 0)), np.zeros(0, int), 0, WARM_UP, None)
 
+    def told(self, clock: np.ndarray, events: Events | None) -> Self:
+        """Take note of the times of the next step's samples, and of new events."""
+        held = sum(map(len, self.recent_ages)) + len(self.pending_ages)
+        # A checkpoint may hold samples without their times. No event reaches those.
+        before = np.full(held, -1) if self.clock is None else self.clock
+        clock = np.concatenate([before[len(before) - held :], clock])
+        if events is None:
+            return replace(self, clock=clock)
+        events = (self.events or _NO_EVENTS).joined(events)
+        reaching = events.stop > (clock[0] if len(clock) else 0)
+        return replace(self, clock=clock, events=events.take(reaching))
+
     def step(
         self, settings: Settings, data: np.ndarray, ages: np.ndarray, n_threads: int
     ) -> Self:
         """Learn from (channels, times), given each sample's unbroken past."""
+        assert self.clock is not None
         data = np.concatenate([self.pending, data], axis=1)
         ages = np.concatenate([self.pending_ages, ages])
-        state, size = self, block_size(settings) * settings.pooling
+        state, size, start = self, block_size(settings) * settings.pooling, 0
         n_threads = n_threads if len(data) > MANY_CHANNELS else 1
-        whole = len(ages) // size * size
-        for start in range(0, whole, size):
+        first, events = len(self.clock) - len(ages), self.events or _NO_EVENTS
+        while (needed := start + size + state._lookahead(settings)) <= len(ages):
             block = slice(start, start + size)
             some, past = data[:, block].copy(), ages[block].copy()
+            # Later events may be at hand, but would not be in shorter chunks.
+            known, _ = events.split(self.clock[first + needed - 1])
+            clock, start = self.clock[: first + block.stop], block.stop
             with blas_threads(1):
-                state = state._take(settings, some, past, n_threads)
+                state = state._take(settings, some, past, clock, known, n_threads)
         return replace(
-            state, pending=data[:, whole:].copy(), pending_ages=ages[whole:].copy()
+            state, pending=data[:, start:].copy(), pending_ages=ages[start:].copy()
         )
 
+    def _lookahead(self, settings: Settings) -> int:
+        return self.model.lookahead(settings) if self.model else 0
+
     def _take(
-        self, settings: Settings, block: np.ndarray, ages: np.ndarray, n_threads: int
+        self,
+        settings: Settings,
+        block: np.ndarray,
+        ages: np.ndarray,
+        clock: np.ndarray,
+        events: Events,
+        n_threads: int,
     ) -> Self:
-        """Learn from one block, and calibrate if that is due."""
+        """Learn from the block at the end of ``clock``, and calibrate if it is due."""
         recent, recent_ages = (*self.recent, block), (*self.recent_ages, ages)
         while sum(map(len, recent_ages)) > BUFFER * settings.pooling:
             recent, recent_ages = recent[1:], recent_ages[1:]
@@ -103,13 +136,16 @@ class Tracker:
         holds_all = sum(map(len, recent_ages)) == count * settings.pooling
         model = None if count >= due and holds_all else self.model
         if model is not None:
-            model = model.updated(settings, block, ages, n_threads)
+            model = model.updated(
+                settings, block, ages, clock[-len(ages) :], events, n_threads
+            )
         if count >= due:
             data, due = np.hstack(recent), _next_calibration(count)
             if self.model is None:
                 _refuse_copies(settings, data)
+            ages, clock = np.hstack(recent_ages), clock[-data.shape[1] :]
             model = Model.calibrated(
-                settings, data, np.hstack(recent_ages), model, n_threads
+                settings, data, ages, clock, events, model, n_threads
             )
         return replace(
             self,
@@ -176,6 +212,8 @@ class Tracker:
             )
         if settings.pooling > 1:
             steps.append(dict(step="resampling", sfreq=rate))
+        if model and model.responses:
+            steps += model.responses.steps()
         if model and model.timer.taps is not None:
             spread = round(model.timer.spread * settings.pooling, 2)
             steps.append(dict(step="timing", spread=spread))

@@ -8,14 +8,16 @@ import numpy as np
 from scipy import signal
 
 from ...prepare.dropouts import runs
+from ...prepare.events import RESPONSE_SECONDS
 from ...prepare.rate import OWN_LAGS
 from ...prepare.spectrum import MAINS
 from ...resources import MANY_CHANNELS
-from ..learner import Settings, patience
+from ..learner import Events, Settings, patience
 from .basis import Basis, filtered, inverse, lag_edges, own_order
 from .cleaner import Cleaner, known_lines
 from .guard import Guard
 from .nodes import Nodes, count_modes, to_reference
+from .responses import Responses, calibrated_responses
 from .timer import LATENCY, Timer
 from .update import Weights, predicted
 
@@ -60,7 +62,10 @@ def _pooled_ages(settings: Settings, ages: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """The stages that a block goes through, in order."""
+    """The stages that a block goes through, in order.
+
+    Any ``responses`` to events are removed after the cleaner.
+    """
 
     cleaner: Cleaner
     timer: Timer
@@ -68,6 +73,7 @@ class Model:
     basis: Basis
     weights: Weights
     guard: Guard
+    responses: Responses | None = None
 
     @classmethod
     def calibrated(
@@ -75,6 +81,8 @@ class Model:
         settings: Settings,
         data: np.ndarray,
         ages: np.ndarray,
+        clock: np.ndarray,
+        events: Events,
         old: Self | None,
         n_threads: int,
     ) -> Self:
@@ -86,7 +94,15 @@ class Model:
         lines = known_lines(before, data[:, -_LINE_SAMPLES:], settings.sfreq)
         new, depth = np.setdiff1d(lines, before), history_depth(settings)
         clean, cleaner = _fresh_cleaner(settings, lines, data).apply(data)
-        x = _pooled(settings, clean)
+        hum, size = np.isin(new, MAINS).any(), block_size(settings)
+        x, responses = calibrated_responses(
+            None if old is None or hum else old.responses,
+            _pooled(settings, clean),
+            events,
+            clock[settings.pooling - 1 :: settings.pooling],
+            settings.pooling,
+            size,
+        )
         ages = _pooled_ages(settings, np.minimum(ages, np.arange(len(ages))))
         ringing = min(cleaner.ringing // settings.pooling, int(np.median(ages)))
         latest = data[:, -int(patience(settings.sfreq)) :]
@@ -99,7 +115,7 @@ class Model:
         x = timer.apply(x)
         # What was learnt before hum or a scanning amplifier was noticed is void.
         scanned = old is not None and timer.spread > old.timer.spread + NEW_TIMING
-        if scanned or np.isin(new, MAINS).any():
+        if scanned or hum:
             old = None
         n_modes = count_modes(settings)
         edges = lag_edges(settings, n_modes) if old is None else old.basis.edges
@@ -119,11 +135,8 @@ class Model:
             weights = old.weights.mapped(settings, basis, maps)
             guard = old.guard.holding(basis, signals, usable)
             cleaner = cleaner if len(new) else old.cleaner
-            return cls(cleaner, timer, nodes, basis, weights, guard)
-        weights, size = (
-            Weights.empty(len(signals), basis.whiteners.shape[1]),
-            block_size(settings),
-        )
+            return cls(cleaner, timer, nodes, basis, weights, guard, responses)
+        weights = Weights.empty(len(signals), basis.whiteners.shape[1])
         for start in range(0, len(ages), size):
             some = signals[:, start : start + depth + size].copy()
             weights = weights.updated(
@@ -131,21 +144,38 @@ class Model:
             )
         guard = Guard.empty(len(data), basis.n_lags).holding(basis, signals, usable)
         guard = guard.following(basis, weights.kept > 0, len(ages), np.inf)
-        return cls(cleaner, timer, nodes, basis, weights, guard)
+        return cls(cleaner, timer, nodes, basis, weights, guard, responses)
+
+    def lookahead(self, settings: Settings) -> int:
+        """Return the samples that must follow a block, for its events to be known."""
+        if self.responses is None or self.responses.whole.all():
+            return 0
+        return round(-RESPONSE_SECONDS[0] * (settings.sfreq or 0))
 
     def updated(
-        self, settings: Settings, block: np.ndarray, ages: np.ndarray, n_threads: int
+        self,
+        settings: Settings,
+        block: np.ndarray,
+        ages: np.ndarray,
+        clock: np.ndarray,
+        events: Events,
+        n_threads: int,
     ) -> Self:
         """Learn from one block of recorded samples."""
         clean, cleaner = self.cleaner.apply(block)
-        signals = self._signals(self.timer.apply(_pooled(settings, clean)))
-        basis = self.basis
+        x, responses, size = _pooled(settings, clean), self.responses, settings.pooling
+        if responses is not None:
+            clock = clock[size - 1 :: size]
+            x, responses = responses.apply(x[:, -len(clock) :], events, clock, size)
+        signals, basis = self._signals(self.timer.apply(x)), self.basis
         usable = _pooled_ages(settings, ages) >= basis.reach
         weights = self.weights.updated(settings, basis, signals, usable, n_threads)
         guard = self.guard.holding(basis, signals, usable)
         memory = GUARD_MEMORY * settings.memory / settings.pooling
         guard = guard.following(basis, weights.kept > 0, len(usable), memory)
-        return replace(self, cleaner=cleaner, weights=weights, guard=guard)
+        return replace(
+            self, cleaner=cleaner, weights=weights, guard=guard, responses=responses
+        )
 
     def _signals(self, x: np.ndarray) -> np.ndarray:
         """Return the standardised nodes of some clean channels."""
