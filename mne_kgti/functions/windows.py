@@ -153,12 +153,15 @@ def kernel_connectivity_windows(
         f"Keeping {count} graphs of {n_nodes} channels",
         "Raise step, or pick fewer channels.",
     )
-    if recording.continuous and hasattr(model, "partial_fit"):
+    if tracked := recording.continuous and hasattr(model, "partial_fit"):
         fits, times = _snapshots(model, recording, windows), windows.times(recording, 1)
     else:
         fits = fit_windows(model, recording, windows.cut(recording))
         times = windows.times(recording)
     graphs = list(progress(fits, "Windows", count))
+    if tracked:  # its last graph tells all that it came to do to the samples
+        told = graph_of(model).diagnostics
+        graphs = [graph and replace(graph, diagnostics=told) for graph in graphs]
     results = [stack_windows(graphs, name, times, window) for name in measures]
     if n_lost := graphs.count(None):
         warn(

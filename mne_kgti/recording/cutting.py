@@ -84,6 +84,7 @@ def as_chunk(recording: Recording, start: int, stop: int) -> Recording:
         recording,
         spans=tuple(Span(0, s.start - start, s.stop - start) for s in spans),
         lengths=(stop - start,),
+        offset=recording.offset + start,
         read=lambda s: recording.read(Span(0, s.start + start, s.stop + start)),
     )
 

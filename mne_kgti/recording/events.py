@@ -85,13 +85,19 @@ def _codes(recording: Recording) -> np.ndarray:
     if not names:
         return np.zeros(0)
     name = next((name for name in _TRIGGERS if name in names), names[0])
-    values = recording.reopen([name]).read(Span(0, 0, recording.lengths[0]))[0]
+    span = Span(0, recording.offset, recording.offset + recording.lengths[0])
+    values = recording.reopen([name]).read(span)[0]
     return np.rint(np.nan_to_num(values))
 
 
 def _raw_marks(recording: Recording, before: Ending) -> tuple[list[Mark], Ending]:
     """Return what begins in a Raw, as an annotation or as a rise of its trigger."""
-    notes, size = annotation_samples(recording.inst), recording.lengths[0]
+    offset, size = recording.offset, recording.lengths[0]
+    notes = [
+        (start - offset, stop - offset, text)
+        for start, stop, text in annotation_samples(recording.inst)
+        if 0 <= start - offset <= size
+    ]
     # Cropping gives each piece of an annotation an onset of its own.
     marks = [(t, text) for t, _, text in notes if t > 0 or text not in before.texts]
     known, codes = {t for t, _ in marks}, _codes(recording)
@@ -123,7 +129,7 @@ def stream_events(
     """Return the events of a chunk that starts at ``clock``, and how it ends."""
     marks, ending = _marks(recording, before)
     first, last = (round(s * (recording.sfreq or 0)) for s in RESPONSE_SECONDS)
-    if recording.continuous:
+    if recording.continuous or isinstance(recording.inst, mne.io.BaseRaw):
         timed = ((clock + t, text) for t, text in marks)
         rows = [
             (text, 0, t, t + first, max(t + first, 0), t + last) for t, text in timed

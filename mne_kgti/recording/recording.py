@@ -103,6 +103,8 @@ class Recording:
         The channels that were picked by name, and so are nodes whatever they hold.
     inst : Raw | Epochs | None
         The input, for its annotations. None for arrays.
+    offset : int
+        The sample of ``inst`` at which a chunk of it starts.
     reopen : callable
         Takes picks and gives the same input with those channels, not yet scanned.
     conditions : tuple of Recording
@@ -133,6 +135,7 @@ class Recording:
     steps: tuple[Step, ...] = ()
     named: frozenset[str] = frozenset()
     inst: Any = None
+    offset: int = 0
     reopen: "Callable[[Any], Recording] | None" = None
     conditions: "tuple[Recording, ...]" = ()
 

@@ -101,6 +101,18 @@ def test_chunks_change_nothing(marks, cuts):
     assert_array_equal(model.strength_, OnlineKernelGraph().fit(raw).strength_)
 
 
+@pytest.mark.parametrize("marks", ["annotations", "triggers"])
+def test_windows_and_conditions_know_their_events(marks):
+    raw, model = task(marks), OnlineKernelGraph()
+    con = kg.kernel_connectivity_windows(raw, model, window=6, step=6)
+    strength = con.attrs["strength"].reshape(6, 6, -1)[..., -1]
+    assert_array_equal(strength, model.fit(raw).strength_)
+    assert "running mean" in con.attrs["diagnostics"]
+    raw.annotations.append([2, 30], 25, "ictal")
+    cons = kg.kernel_connectivity_conditions(raw, model, conditions="ictal")
+    assert np.argwhere(cons["ictal"].get_data("dense")).tolist() == [[0, 1]]
+
+
 def test_epochs_resume_from_a_checkpoint(tmp_path):
     epochs = mne.make_fixed_length_epochs(task(), 2.5, preload=True)
     OnlineKernelGraph().fit(epochs[:9]).save(tmp_path / "model.npz")

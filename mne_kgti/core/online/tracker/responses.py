@@ -37,7 +37,7 @@ def _times(
     low, high = np.searchsorted(clock, [events.start, events.stop])
     own, samples = np.repeat(np.arange(len(low)), high - low), ranges(low, high - low)
     lags = (clock[samples] - events.origin[own]) // pooling
-    n_lags = n_lags or int(lags.max(initial=0)) + 1
+    n_lags = n_lags or min(int(lags.max(initial=0)) + 1, len(clock))
     times, inside = np.full((len(low), n_lags), -1), lags < n_lags
     times[own[inside], lags[inside]] = samples[inside]
     return times[(times >= 0).any(axis=1)]
