@@ -79,10 +79,10 @@ def test_a_window_that_is_too_short_is_an_error(raw):
 def test_a_window_that_fails_is_nan_and_costs_no_second_cleaning(raw, monkeypatch):
     fit, prepare, cleanings = pipeline.Pipeline.fit, pipeline.prepare, []
 
-    def failing(self, part):
+    def failing(self, part, *more):
         if part.spans[0].start == 1000:
             raise np.linalg.LinAlgError("Singular matrix")
-        return fit(self, part)
+        return fit(self, part, *more)
 
     monkeypatch.setattr(pipeline.Pipeline, "fit", failing)
     monkeypatch.setattr(
