@@ -79,7 +79,10 @@ def far_shapes(rng, most):
         [shape for shape in pool if shape.channels > 250],
     )
     # Light ones of each end, which most calls can afford, and then middling ones.
-    return [end[int(at * len(end))] for at in (0, 0.2, 0.5) for end in ends if end]
+    far = [end[int(at * len(end))] for at in (0, 0.2, 0.5) for end in ends if end]
+    # Without a step on the way, a call with a large fixed cost would have no fit of
+    # what a sample costs.
+    return [shape for shape in pool if shape.values > 0.15 * most][:1] + far
 
 
 def result_shapes(rng, count):

@@ -56,7 +56,8 @@ def costs(name, shape):
     rows, depth = seconds * rate, 8 + 0.05 * rate
     sizes = [1, n, n * n, (n * depth) ** 2]
     # The fits that a call makes of parts, where they are not one for each segment.
-    blocks = min(segments, 60) if shape.container == "Epochs" else 60
+    by_trial = shape.container == "Epochs" and segments >= 4  # or else by stretch
+    blocks = min(segments, 60) if by_trial else 60
     parts = dict(
         windows=[1 + segments**0.5],
         compare_conditions=[blocks],
