@@ -46,9 +46,11 @@ def group_lasso_path(
     every target, every η and every value of its own penalty ρ.
     """
     powers, axes = np.linalg.eigh(gram)  # unlike SciPy, NumPy lets other threads run
-    powers = powers.clip(0)[:, None]
-    coef, dual = np.zeros_like(cross), cross.copy()
     rho = np.full(cross.shape[1], powers.mean())
+    # Short data leave most directions empty, and there the linear step only divides.
+    filled = powers > powers[-1] * len(powers) * np.finfo(float).eps
+    powers, axes = powers[filled, None], axes[:, filled]
+    coef, dual = np.zeros_like(cross), cross.copy()
     for eta in sparsities:
         penalty = np.where(allowed, eta, np.inf)
         error, open_ = np.zeros(len(rho)), np.arange(len(rho))
@@ -65,7 +67,8 @@ def group_lasso_path(
             r = cross[:, open_]
             weight = rho[open_]
             for _ in range(_CHECK):
-                x = axes @ (axes.T @ (r + weight * z - y) / (powers + weight))
+                x = z + (r - y) / weight
+                x -= axes @ (axes.T @ x * (powers / (powers + weight)))
                 moved, before = 1.6 * x - 0.6 * z + y / weight, z
                 norms = group_norms(moved, groups, len(allowed)) * weight
                 z = moved * (1 - penalty[:, open_] / norms.clip(1e-300)).clip(0)[groups]

@@ -1,13 +1,14 @@
 """Notice when cells differ in their amount of data, their timing or their noise."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 import numpy as np
 from mne.utils import warn
 
 from .design import Contrast, Design
 from .permutation import describe
-from .sample import Sample
+from .sample import Sample, mean_present
 
 # Ratios of unexplained variance: beyond the first, diffuse differences are doubted, and
 # beyond the second, those of single edges too.
@@ -95,18 +96,23 @@ def allow_for_timing(
     return design.adjust(column, names, centre=design.kind != "mean")
 
 
-def disattenuated(cells: Mapping[str, Sample], key: str) -> list[np.ndarray]:
-    """Return each cell's values with the most that noise could have taken put back.
+def by_noise(
+    cells: Mapping[str, Sample], power: int, pooled: bool = False
+) -> dict[str, Sample]:
+    """Return the cells with each graph times a power of its unexplained variance.
 
-    Noise weakens a link at its source and again at its target, each time by up to the
-    ratio of the unexplained variances (Spearman 1904, Am J Psychol 15:72).
+    Noise on one signal weakens a link by up to the ratio of the unexplained variances
+    (Spearman 1904, Am J Psychol 15:72). The typical graph stays as it is. With
+    ``pooled``, the graphs of a cell share the geometric mean of their variances.
     """
     logs = [np.log(cell.unexplained)[:, None, None] for cell in cells.values()]
     usual = np.nanmean(np.concatenate(logs))
-    return [
-        cell.values[key] * np.exp(2 * np.nan_to_num(own - usual))
-        for cell, own in zip(cells.values(), logs, strict=True)
-    ]
+    logs = [mean_present(own, 0) for own in logs] if pooled else logs
+    gains = (np.exp(power * np.nan_to_num(own - usual)) for own in logs)
+    return {
+        label: replace(cell, values={k: gain * v for k, v in cell.values.items()})
+        for (label, cell), gain in zip(cells.items(), gains, strict=True)
+    }
 
 
 def noise_ratios(

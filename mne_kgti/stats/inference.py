@@ -18,7 +18,7 @@ from .imbalance import (
     VERY_UNEVEN_NOISE,
     allow_for_amount,
     allow_for_timing,
-    disattenuated,
+    by_noise,
     noise_ratios,
 )
 from .permutation import Effect, Tested, describe, permute
@@ -38,7 +38,9 @@ from .table import (
 _SCREEN = 1.9
 _DIFFUSE = (
     "Since the unexplained variance differed by a factor of {:.2g}, no p-value of a "
-    "node or of density was allowed below that of the clearest edge or component."
+    "node was allowed below that of the clearest edge or component. A difference in "
+    "density had to hold with the graphs multiplied, and also divided, by their "
+    "unexplained variance."
 )
 _DEFLATED = (
     "Against very uneven noise, the asymmetry's statistic was scaled so that the "
@@ -123,7 +125,8 @@ def run_tests(
 
     own = [[cell.values[key] for cell in cells.values()] for key in keys]
     if deflate.any():
-        own.insert(1, disattenuated(cells, keys[1]))
+        # Noise weakens a link at its source, and again at its target.
+        own.insert(1, [cell.values[keys[1]] for cell in by_noise(cells, 2).values()])
     plain = contrast_of(own[0])
     if against_chance and keys[0] == "strength":
         # A strength is never negative, which lifts its mean by chance to under half its
@@ -161,11 +164,13 @@ def run_tests(
     node_effect, nodes = test(_node_means)
     components = find_components(edges, forming, names, shape)
     # Uneven noise shifts every pair a little, which sums over pairs would pick up.
-    floor = 0.0
+    floor, variants = 0.0, density_variants(cells, contrast, design, threshold)
     if guarded and ratios.max() > UNEVEN_NOISE:
         floor = min([edges.pvalue.min(), *(c.pvalue for c in components)])
+        for power in (-1, 1):
+            scaled = by_noise(cells, power, pooled=design.kind != "score")
+            variants += density_variants(scaled, contrast, design, threshold)
         safeguards.append(_DIFFUSE.format(ratios.max()))
-    variants = density_variants(cells, contrast, design, threshold)
     shares = densities(cells, threshold)
     density = _columns(contrast(list(shares.values())))
 
@@ -189,7 +194,7 @@ def run_tests(
         table=make_table(
             shares,
             describe(density, design),
-            np.maximum(permute(variants, model, versions).pvalue, floor)
+            permute(variants, model, versions).pvalue
             * (np.nan if against_chance else 1),
             threshold,
             len(names),

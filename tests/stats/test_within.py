@@ -159,3 +159,14 @@ def test_more_noise_on_one_side_is_no_difference(test):
             each = kg.kernel_connectivity(halves, sfreq=100, average=False)
             result = kg.stats.compare_conditions(each, range(12), range(12, 24), rng=0)
     assert np.argwhere(result.edge_pvalue <= 0.05)[:, :2].tolist() == [[0, 1]]
+
+
+def test_seizures_are_denser_than_their_lower_noise_could_make_them(data_dir):
+    epochs = kg.datasets.load_kramer()
+    test = kg.stats.compare_conditions(
+        epochs, "ictal", "preictal", pair_by="seizure", rng=0
+    )
+    assert any("unexplained variance" in text for text in test.safeguards)
+    density = test.table.loc["density"]
+    assert density["difference"] > 0
+    assert density["pvalue"] <= 0.05
