@@ -126,11 +126,12 @@ print(f"{{speed:.1f}}x real time, {{int(peak) * 1024 / 1e9:.2f}} GB")
 
 
 PARTS = """
-import json, timeit, mne, numpy as np, mne_kgti as kg
+import json, sys, timeit, mne, numpy as np, mne_kgti as kg
 mne.set_log_level("error")
 clips = kg.datasets.load_kramer()["seizure == 3"]
 seizure = mne.io.RawArray(np.hstack(clips.get_data()), clips.info)
 jobs = {"Seizure windows": lambda: kg.kernel_connectivity_windows(seizure, window=2)}
+kg.stats.to_dataframe(kg.kernel_connectivity(seizure, tmax=3))
 for name, raw in {
     "16 x 60 s": kg.datasets.read_eea(kg.datasets.fetch_msu()["healthy"][0]),
     "EDF": mne.io.read_raw(kg.datasets.fetch_edf(), preload=True),
@@ -153,23 +154,45 @@ jobs["EEGLAB, 80 trials"] = lambda: kg.kernel_connectivity(trials, average=False
 jobs["EEGLAB, compare_conditions"] = lambda: kg.stats.compare_conditions(
     trials, "a", "b", rng=0)
 jobs["EEGLAB, reliability"] = lambda: kg.stats.reliability(trials, rng=0)
-def best(job):
-    first = timeit.timeit(job, number=1)
-    return min([first, *timeit.repeat(job, number=1, repeat=min(4, int(10 / first)))])
-print(json.dumps({name: best(job) for name, job in jobs.items()}))
+print(json.dumps(list(jobs)), flush=True)
+for name in sys.stdin:
+    print(timeit.timeit(jobs[name.strip()], number=1), flush=True)
 """
 
 
+def parts_process(**environment):
+    """Start a process that names its jobs, and times each one that it is sent."""
+    return subprocess.Popen(
+        [sys.executable, "-c", PARTS],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        env=os.environ | environment,
+    )
+
+
 def first_release(repeats, rng):
-    """Time the calls that fit many parts, here and in version 0.1.0 from git."""
+    """Time the calls that fit many parts, here and in version 0.1.0 from git.
+
+    The two take turns, so that a change in the machine's speed falls on both.
+    """
     with tempfile.TemporaryDirectory() as folder:
         archive = subprocess.check_output(["git", "archive", "05a7fa4", "mne_kgti"])
         subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-        old = json.loads(run_python(PARTS, PYTHONPATH=folder, PYTHONSAFEPATH="1"))
-    for name, new in json.loads(run_python(PARTS)).items():
-        print(
-            f"{name:36} {new:.3f} s; 0.1.0 {old[name]:.2f} s ({old[name] / new:.1f}x)"
-        )
+        with (
+            parts_process() as new,
+            parts_process(PYTHONPATH=folder, PYTHONSAFEPATH="1") as old,
+        ):
+            names, _ = (json.loads(one.stdout.readline()) for one in (new, old))
+            for name in names:
+                times, end = [], time.monotonic() + 5 * repeats
+                while time.monotonic() < end:
+                    for one in (new, old):
+                        print(name, file=one.stdin, flush=True)
+                        times.append(float(one.stdout.readline()))
+                ours, theirs = min(times[::2]), min(times[1::2])
+                ratio = theirs / ours
+                print(f"{name:36} {ours:.3f} s; 0.1.0 {theirs:.2f} s ({ratio:.1f}x)")
 
 
 def start_up(repeats, rng):
