@@ -29,7 +29,7 @@ from sklearn.decomposition import FastICA
 from sklearn.metrics import roc_auc_score
 
 import mne_kgti as kg
-from mne_kgti.core import edges, filters
+from mne_kgti.core import edges, filters, guard
 from mne_kgti.core.batch import fit, graph, nodes
 from mne_kgti.core.features import span_times, usable_spans
 from mne_kgti.core.prepare import unmixing
@@ -122,6 +122,9 @@ RULES = {
     "no entry gain in the path": lambda: without("entry"),
     "no path through the reference": lambda: [patch.object(edges, "REFERENCE", 0.0)],
     "no guard": lambda: [patch.object(graph, "guard_pairs", lambda *a: 0.0 * a[3])],
+    "no limit on the guard's rows": lambda: [
+        patch.object(guard, "TRUSTED_ROWS", np.inf)
+    ],
     "no common mode": lambda: [patch.object(nodes, "MIN_COMMON", np.inf)],
     "no steadying": lambda: [patch.object(filters, "steady", lambda errors, _: errors)],
     "no products": lambda: [patch.object(fit, "MAX_PRODUCTS", 0)],

@@ -15,6 +15,7 @@ import numpy as np
 from scipy import special
 
 from . import filters
+from .edges import SHARING
 from .features import span_times, usable_spans
 from .filters import dot_at
 from .jit import compiled_fast, inner
@@ -27,6 +28,9 @@ MIN_BLOCK = 24  # samples, so that neighbouring blocks are nearly independent
 # Short data take shorter blocks. With the four of half a second at 1 kHz, a t test
 # passes no link of any strength; with these, 95% of links of 2 SD, and no more mixing.
 FEWEST_BLOCKS = 50
+# What is left of an amplifier's timing is about as large as the chance asymmetry of so
+# many rows. On random recordings, no limit doubles the false edges of long ones.
+TRUSTED_ROWS = 20_000
 WHITENING_FLOOR = 1e-4  # the common filter leaves bands that are this empty alone
 
 _PIECE = 512  # samples that are summed in single precision
@@ -144,7 +148,7 @@ def asymmetry_pvalue(
     total: np.ndarray,
     squares: np.ndarray,
     n_blocks: float | np.ndarray,
-    redundancy: float = 1.0,
+    redundancy: float | np.ndarray = 1.0,
 ) -> np.ndarray:
     """Return the p-value of the largest of several t tests, by Šidák's bound.
 
@@ -154,7 +158,7 @@ def asymmetry_pvalue(
         The sum over blocks of each pattern's value, and of its square.
     n_blocks : float
         The blocks.
-    redundancy : float
+    redundancy : float | ndarray
         The number of samples for each independent one.
 
     Returns
@@ -169,7 +173,10 @@ def asymmetry_pvalue(
 
 
 def joint_pvalue(
-    total: np.ndarray, gram: np.ndarray, n_blocks: int, redundancy: float = 1.0
+    total: np.ndarray,
+    gram: np.ndarray,
+    n_blocks: int,
+    redundancy: float | np.ndarray = 1.0,
 ) -> np.ndarray:
     """Return the p-value of all lags at once, by Hotelling's T².
 
@@ -181,7 +188,7 @@ def joint_pvalue(
         The sum over blocks of the differences of covariance, and of their products.
     n_blocks : int
         The blocks. At most half as many lags are used.
-    redundancy : float
+    redundancy : float | ndarray
         The number of samples for each independent one.
 
     Returns
@@ -197,13 +204,25 @@ def joint_pvalue(
     return special.fdtrc(n_lags, n_blocks - n_lags, ratio.clip(0) / redundancy)
 
 
+def timing_allowance(mixing: np.ndarray, n_rows: int) -> np.ndarray:
+    """Return the factor by which each pair's rows count for less in the guard.
+
+    No two channels are timed and filtered exactly alike. Where they share a signal,
+    that leaves a small asymmetry, which more rows would only make significant. With m
+    the mixing, the factor is
+
+        1 + max(0, n_rows / TRUSTED_ROWS − 1) · min(1, m / SHARING).
+    """
+    return 1 + max(n_rows / TRUSTED_ROWS - 1, 0) * np.minimum(mixing / SHARING, 1)
+
+
 def guard_pairs(
     x: np.ndarray,
     spans: np.ndarray,
     gram: np.ndarray,
     pairs: np.ndarray,
     n_lags: int,
-    redundancy: float = 1.0,
+    redundancy: float | np.ndarray = 1.0,
     n_threads: int = 1,
 ) -> np.ndarray:
     """Test some ordered pairs against the null that they are only mixed.
@@ -223,8 +242,8 @@ def guard_pairs(
         The [source, target] pairs to test.
     n_lags : int
         The lags to test.
-    redundancy : float
-        The number of samples for each independent one.
+    redundancy : float | ndarray, shape (n_channels, n_channels)
+        The number of samples for each one that counts.
     n_threads : int
         The threads to use.
 
@@ -251,8 +270,9 @@ def guard_pairs(
         shaped = (gram.reshape(-1, n_lags) @ patterns).reshape(-1, *patterns.shape)
         squares = np.einsum("pik,ik->pk", shaped, patterns).reshape(len(some), -1)
         values = (total.reshape(-1, n_lags) @ patterns).reshape(len(some), -1)
-        best = asymmetry_pvalue(values, squares.clip(0), n_blocks, redundancy)
-        joint = joint_pvalue(total[:, 0], gram[:, 0], n_blocks, redundancy)
+        factor = np.broadcast_to(redundancy, pairs.shape)[tuple(some.T)]
+        best = asymmetry_pvalue(values, squares.clip(0), n_blocks, factor)
+        joint = joint_pvalue(total[:, 0], gram[:, 0], n_blocks, factor)
         pvalue[tuple(some.T)] = np.minimum(2 * np.minimum(best, joint), 1)
 
     listed = np.argwhere(pairs)

@@ -55,6 +55,7 @@ def explain(found: NodeFit, pair: tuple[int, ...], names: Sequence[str]) -> str:
             f"({short.format(decision.above_floor[pair])})."
         )
     return (
-        f"{opening} exceeds its floor of {floor:.2g}, but it shows no asymmetry in "
-        f"time, so mixing could explain it ({short.format(decision.guard[pair])})."
+        f"{opening} exceeds its floor of {floor:.2g}, but mixing could explain it, "
+        "since it shows too little asymmetry in time "
+        f"({short.format(decision.guard[pair])})."
     )

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import __version__
+from ..core.guard import TRUSTED_ROWS
 from ..core.online.paper.algorithm import SHARE_OF_LARGEST
 from ..core.online.tracker.nodes import CHANNELS_PER_MODE, MOST_MODES
 from ..core.online.tracker.update import ALPHA
@@ -22,6 +23,10 @@ _FLOOR = (
     "strength that imperfect measurement of the other links could make at that pair, "
     "by leakage between channels, by a path through a third node or a shared "
     "reference, or as an echo of the reverse link."
+)
+_TRUSTED = (
+    "For channels that shared a signal, that test gave a recording no more weight than "
+    f"{TRUSTED_ROWS:,} samples have, to allow for small errors of their timing."
 )
 _DISCOVERIES = (
     "Edges were chosen at a false discovery rate of {:g} "
@@ -116,7 +121,12 @@ def _batch_text(options: dict[str, Any], found: dict[str, Any]) -> list[str]:
         "its best few terms, allowing for their search), times three."
     ]
     if options.get("leakage"):
-        text += [_FLOOR, _GUARD, "An edge's p-value was the larger of these two."]
+        text += [
+            _FLOOR,
+            _GUARD,
+            _TRUSTED,
+            "An edge's p-value was the larger of these two.",
+        ]
     return [*text, _DISCOVERIES.format(options["alpha"])]
 
 

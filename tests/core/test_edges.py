@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal, stats
 
+import mne_kgti as kg
 from mne_kgti.core import edges, filters
 from mne_kgti.core.guard import guard_pairs
 from mne_kgti.core.significance import discoveries
@@ -108,3 +109,20 @@ def test_links_of_any_shape_pass_the_guard(shape):
     x = np.random.default_rng(0).standard_normal((2, 8000))
     x[1, 3:] += 0.3 * stats.zscore(shape(x[0, :-3]))
     assert guard(x)[0, 1] < 1e-6
+
+
+def test_a_long_recording_does_not_turn_an_error_of_timing_into_edges(monkeypatch):
+    """Channel 1 hears 0 a twentieth of a sample late, and 2 truly drives 3."""
+    rng = np.random.default_rng(0)
+    x = signal.lfilter([1], [1, -0.95], rng.standard_normal((4, 300_000)))
+    x[3, 2:] += 0.1 * x[2, :-2]
+    x[1] += 0.4 * (0.95 * x[0] + 0.05 * np.roll(x[0], 1))
+    x[0] += 0.4 * x[1]
+    x += rng.standard_normal(x.shape)
+
+    def fitted():
+        return np.argwhere(kg.KernelGraph().fit(x).adjacency_).tolist()
+
+    assert fitted() == [[2, 3]]
+    monkeypatch.setattr("mne_kgti.core.guard.TRUSTED_ROWS", np.inf)
+    assert len(fitted()) > 1

@@ -7,7 +7,7 @@ from scipy import special
 
 from .. import edges
 from ..features import Signals
-from ..guard import guard_pairs
+from ..guard import guard_pairs, timing_allowance
 from ..resources import Watch, unwatched
 from ..significance import discoveries
 from . import spectra
@@ -160,6 +160,7 @@ def fit_graph(
     strength, linear, pvalue = weigh(
         fit.scores, fit.search, n_rows, settings.redundancy
     )
+    discount = settings.redundancy * timing_allowance(mixing, n_rows)
     mixing = merge_pairs(mixing, nodes, np.maximum) * ~np.eye(len(members), dtype=bool)
     direction = merge_pairs(fit.direction, nodes)
     overlap = merge_pairs(fit.overlap, nodes, np.maximum)
@@ -176,7 +177,7 @@ def fit_graph(
             fit.own,
             pairs[np.ix_(nodes, nodes)],
             n_lags,
-            settings.redundancy,
+            discount,
             settings.n_threads,
         )
         found = merge_pairs(found, nodes, np.minimum) * np.outer(members, members)
