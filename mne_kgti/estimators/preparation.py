@@ -20,6 +20,7 @@ from ..core.prepare.timing import estimate_timing, undo_timing
 from ..core.resources import threads_for
 from ..progress import shown_as
 from ..recording.recording import Recording
+from .base import REACH_SECONDS
 from .channels import Channels
 from .prepared import Prepared, load
 from .rate import Rate
@@ -57,10 +58,12 @@ def _survey(data: Prepared, n_nodes: int, n_lags: int) -> list[tuple[float, floa
     low, high = occupied_band(spectrum._replace(power=spectrum.power[:n_nodes]), lines)
     # A smooth system fills a narrow band too, so something must show a filter.
     filtered = low > 0 or (info is not None and info["lowpass"] < 2 * high)
-    if recorded and filtered and (high - low) * n_lags / sfreq < NARROWEST:
+    # A short reach is the user's choice, and no sign of a filter.
+    reach = max(n_lags / sfreq, REACH_SECONDS)
+    if recorded and filtered and (high - low) * reach < NARROWEST:
         raise ValueError(
             f"The data hold only {low:.3g} to {high:.3g} Hz, and so narrow a band "
-            f"cannot show which channel leads within {1e3 * n_lags / sfreq:.3g} ms. "
+            f"cannot show which channel leads within {1e3 * reach:.3g} ms. "
             "Pass the data as they were before that filter, and choose the band with "
             "fmin and fmax. For slower links, raise max_delay."
         )

@@ -344,3 +344,9 @@ def test_one_graph_an_epoch_keeps_events_and_metadata(n_epochs, tmp_path):
         assert con.metadata["event_sample"].tolist() == [0]
     else:
         np.testing.assert_array_equal(con.events, epochs.events)
+
+
+def test_an_unfiltered_rhythm_can_be_fitted_with_a_short_reach():
+    raw, truth = kg.simulation.jansen_rit(rng=0)
+    strength = kg.KernelGraph(n_lags=5).fit(raw).strength_
+    assert np.median(strength[truth > 0]) > 3 * np.median(strength[truth == 0])
