@@ -29,7 +29,7 @@ MIN_BLOCK = 24  # samples, so that neighbouring blocks are nearly independent
 # passes no link of any strength; with these, 95% of links of 2 SD, and no more mixing.
 FEWEST_BLOCKS = 50
 # What is left of an amplifier's timing is about as large as the chance asymmetry of so
-# many rows. On random recordings, no limit doubles the false edges of long ones.
+# many rows. With no limit, long recordings have half as many false edges again.
 TRUSTED_ROWS = 20_000
 WHITENING_FLOOR = 1e-4  # the common filter leaves bands that are this empty alone
 
