@@ -6,6 +6,7 @@ from typing import Any
 import mne
 import numpy as np
 from scipy import signal
+from scipy.sparse import csgraph
 
 from ..formats.recordings import read_if_path
 from ..progress import progress, shown_as
@@ -156,24 +157,26 @@ def plant_links(
         delayed = np.pad(drive, [(0, 0), (lags[link], 0)])[:, :n_times]
         return sizes[link] * _spread(background[target]) * gate * delayed
 
-    # Renew the targets whose sources moved. Chains settle exactly, and loops fade.
-    stale = np.unique(pairs[:, 1])
+    truth = np.zeros((len(data), len(data)), bool)
+    truth[tuple(pairs.T)] = True
+    # A node has more ancestors than its sources, so in this order a chain takes one
+    # round. Loops go round until they have faded.
+    ancestors = np.isfinite(csgraph.shortest_path(truth)).sum(axis=0)
+    order, stale = np.argsort(ancestors, kind="stable"), truth.any(axis=0)
     for _ in range(_MAX_ROUNDS):
-        moved = []
-        for target in progress(stale, "Targets"):
+        for target in progress(order, "Targets"):
+            if not stale[target]:
+                continue
             new = sum(map(sent, np.flatnonzero(pairs[:, 1] == target).tolist()))
             new = background[target] + new
             if np.nanmax(np.abs(new - data[target])) > 1e-10 * _spread(new):
-                moved.append(target)
-            data[target] = new
-        stale = np.unique(pairs[np.isin(pairs[:, 0], moved), 1])
-        if not len(stale):
+                stale |= truth[target]
+            data[target], stale[target] = new, False
+        if not stale.any():
             break
     else:
         raise ValueError("A loop of these links does not settle: use a smaller size.")
 
-    truth = np.zeros((len(data), len(data)), bool)
-    truth[tuple(pairs.T)] = True
     planted = data[:, 0] if recording.continuous else data.swapaxes(0, 1)
     if not is_mne:
         return planted, truth
