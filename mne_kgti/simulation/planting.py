@@ -162,7 +162,7 @@ def plant_links(
     # A node has more ancestors than its sources, so in this order a chain takes one
     # round. Loops go round until they have faded.
     ancestors = np.isfinite(csgraph.shortest_path(truth)).sum(axis=0)
-    order, stale = np.argsort(ancestors, kind="stable"), truth.any(axis=0)
+    order, stale = np.argsort(ancestors, kind="stable"), truth.sum(axis=0) > 0
     for _ in range(_MAX_ROUNDS):
         for target in progress(order, "Targets"):
             if not stale[target]:
