@@ -8,7 +8,7 @@ from .. import filters
 from ..features import Signals, span_times, usable_spans
 from ..resources import Watch, thread_map, unwatched
 from ..significance import search_price
-from .moments import second_moments
+from .moments import moments_memory, second_moments
 from .products import make_screen
 from .regression import empty_model
 from .reversal import lag_overlap, net_direction
@@ -53,10 +53,8 @@ def working_memory(
     n_channels: int, n_features: int, sizes: np.ndarray, depth: int
 ) -> float:
     """Return roughly the most bytes that a fit of segments of ``sizes`` holds."""
-    series, depth = n_channels * n_features, depth + 1
-    moments = 6.0 * series**2 * depth + 24.0 * len(sizes) * series * depth
-    table = min(2**28, 8.0 * n_channels * series * depth**2)
-    return 14.0 * n_channels * int(sizes.sum()) + moments + table
+    moments = moments_memory(n_channels, n_features, len(sizes), depth)
+    return 14.0 * n_channels * int(sizes.sum()) + moments
 
 
 def fit_targets(

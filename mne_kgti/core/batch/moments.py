@@ -150,6 +150,13 @@ def _fill_blocks(moments: Moments) -> None:
                 out[j, i, b] = out[i, j, b]
 
 
+def moments_memory(n_channels: int, n_features: int, n_runs: int, depth: int) -> float:
+    """Return roughly the most bytes that :func:`second_moments` holds."""
+    series, size = n_channels * n_features, depth + 1
+    table = min(_TABLE_BYTES, 8.0 * n_channels * series * size**2)
+    return 6.0 * series**2 * size + 24.0 * n_runs * series * size + table
+
+
 def second_moments(
     signals: Signals,
     targets: np.ndarray,
