@@ -28,7 +28,7 @@ FACTS = dict(
     beta="Beta power (dB)",
     gamma="Gamma power (dB)",
 )
-_MOST_WINDOWS = 300  # which give the power of a band to about 0.1 dB
+MOST_WINDOWS = 300  # which give the power of a band to about 0.1 dB
 
 
 def _spectrum(recording: Recording) -> tuple[np.ndarray, np.ndarray]:
@@ -43,7 +43,7 @@ def _spectrum(recording: Recording) -> tuple[np.ndarray, np.ndarray]:
         for start in range(span.start, span.stop - size + 1, longest)
     ]
     n_windows = sum(stretch.size for stretch in stretches) // size
-    stretches = stretches[:: -(-n_windows // _MOST_WINDOWS)]
+    stretches = stretches[:: -(-n_windows // MOST_WINDOWS)]
     taper = signal.windows.hann(size, sym=False)
     units = mne.defaults.DEFAULTS["scalings"]
     scale = np.array([units.get(kind, 1.0) for kind in recording.types])

@@ -24,7 +24,9 @@ _OTHER = (
 # Numbered up to here, a name is that of a shaft or a grid whatever it spells.
 CONTACTS = 4
 _NEVER_CONTACTS = r"dc|eog|emg|ekg"
-_WINDOWS = 7  # of a second each; their median is not moved by a seizure or an artefact
+MEDIAN_WINDOWS = (
+    7  # of a second each; their median is not moved by a seizure or an artefact
+)
 
 
 def _words(name: str) -> list[str]:
@@ -95,7 +97,7 @@ def mark_by_signal(recording: Recording, sensors: Collection[str]) -> Recording:
     if recording.info is None or not kinds or not recording.spans:
         return recording
     sfreq = recording.require_sfreq("sensors")
-    stack = recording.sample(max(round(sfreq), 2 * SHORTEST), _WINDOWS)
+    stack = recording.sample(max(round(sfreq), 2 * SHORTEST), MEDIAN_WINDOWS)
     for kind in kinds if stack.shape[-1] >= 2 * SHORTEST else ():
         own = recording.good & (types == kind)
         scaled, slow = np.zeros((2, len(own)), bool)

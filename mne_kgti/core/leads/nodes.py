@@ -10,7 +10,7 @@ from .pairs import Blocks, Turns, exchanged_leads, reversed_leads
 
 # A block is at least a reach long. More blocks than this cost time, and only let the
 # strongest pairs outweigh the rest.
-_MAX_BLOCKS = 64
+MAX_BLOCKS = 64
 # Six blocks can be reversed in 64 ways: the fewest that leave room for p ≤ 0.05.
 FEWEST_BLOCKS = 6
 
@@ -108,7 +108,7 @@ def _rearranged(
     """Return what is sent and received, as (n_tests, 2, n_draws, n_nodes)."""
     size = min(own.shape[-1] for own in features)
     white, *baseline = (own[..., :size] for own in features)
-    n_nodes, count = len(white), min(size // n_lags, _MAX_BLOCKS)
+    n_nodes, count = len(white), min(size // n_lags, MAX_BLOCKS)
     blocks, turns = Blocks(white, n_lags, count), Turns(white, n_lags, count)
     others = Blocks(baseline[0], n_lags, count) if baseline else None
     signs = rng.choice(np.array([-1, 1], np.float32), (n_draws, count))

@@ -11,7 +11,7 @@ PIECE = 400
 # The share of a flattened spectrum that is left as it is. A line that two independent
 # channels share is too narrow for the smooth step: without the clipping of the rest,
 # mains alone made a node significant in 39% of shifted preictal clips.
-_UNCLIPPED = 0.85
+UNCLIPPED = 0.85
 _TINY = np.finfo(float).tiny ** 0.5
 
 
@@ -47,7 +47,7 @@ def flatten_spectrum(x: np.ndarray, n_lags: int) -> np.ndarray:
     rounding = 1e-12 * power.mean(axis=-1, keepdims=True) + _TINY
     spectrum = fft.rfft(fft.idct(cosines / np.sqrt(np.maximum(power, rounding))))
     height = np.abs(spectrum)
-    limit = np.quantile(height, _UNCLIPPED, axis=-1, keepdims=True) + _TINY
+    limit = np.quantile(height, UNCLIPPED, axis=-1, keepdims=True) + _TINY
     white = fft.irfft(spectrum / np.maximum(height, limit), size)
     return white / (white.std(axis=-1, keepdims=True) + _TINY)
 

@@ -24,7 +24,7 @@ from .update import Weights, predicted
 GUARD_MEMORY = 5  # the guard is the weaker test, so it remembers this much longer
 NEW_TIMING = 0.25  # samples of delay, which is more than a remeasurement moves it
 
-_LINE_SAMPLES = 4096  # in which mains lines are sought
+LINE_SAMPLES = 4096  # in which mains lines are sought
 _ROWS = 512  # of a design at a time, to bound the memory
 
 
@@ -91,7 +91,7 @@ class Model:
         Without one, the coefficients are learnt from the same samples.
         """
         before = np.zeros(0) if old is None else old.cleaner.lines
-        lines = known_lines(before, data[:, -_LINE_SAMPLES:], settings.sfreq)
+        lines = known_lines(before, data[:, -LINE_SAMPLES:], settings.sfreq)
         new, depth = np.setdiff1d(lines, before), history_depth(settings)
         clean, cleaner = _fresh_cleaner(settings, lines, data).apply(data)
         hum, size = np.isin(new, MAINS).any(), block_size(settings)

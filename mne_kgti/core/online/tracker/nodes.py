@@ -24,7 +24,7 @@ GAIN_CHANGE = 4.0
 # With fewer channels for each, a component would be little more than one of them.
 MOST_MODES, CHANNELS_PER_MODE = 3, 8
 
-_WINDOWS = 8  # of which the median is taken, so that an artefact does not count
+MEDIAN_WINDOWS = 8  # of which the median is taken, so that an artefact does not count
 
 
 def to_reference(settings: Settings, x: np.ndarray, live: np.ndarray) -> np.ndarray:
@@ -34,7 +34,9 @@ def to_reference(settings: Settings, x: np.ndarray, live: np.ndarray) -> np.ndar
     """
     eeg = settings.eeg & live
     if eeg.sum() >= LEAST_EEG:
-        windows = np.split(x[eeg, x.shape[1] % _WINDOWS :], _WINDOWS, axis=1)
+        windows = np.split(
+            x[eeg, x.shape[1] % MEDIAN_WINDOWS :], MEDIAN_WINDOWS, axis=1
+        )
         eeg[eeg] = ~off_scale(np.array(windows))
     return eeg & (eeg.sum() >= LEAST_EEG)
 
